@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench pins
+
+demo: .venv/installed
+	rm -rf .venv/demo
+	$(BIN)/bo init .venv/demo --template demo
+	$(BIN)/bo run .venv/demo
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA=folder adds the benchmarks on published tables: see docs/performance.md.
+bench: .venv/installed
+	$(BIN)/python -m tests.benchmarks.speed --peers $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m tests.benchmarks.experiments $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m tests.benchmarks.help
+	$(BIN)/python -m tests.benchmarks.soak
+
+# Pins what is installed now.
+pins:
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

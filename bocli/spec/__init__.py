@@ -1,0 +1,1 @@
+"""campaign.yaml as frozen, validated objects, and the expression language."""

@@ -1,0 +1,55 @@
+"""What a trial measures: outcomes, and the objectives among them."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from bocli.spec.fields import Bounds, Formula, Section, Text
+
+
+class Outcome(Section):
+    """Measured and modelled, but not optimised."""
+
+    type: Literal["continuous", "binary"] = "continuous"
+    unit: Text | None = None
+    scale: Literal["linear", "log"] = "linear"
+    bounds: Bounds | None = Field(None, description="Physical limits, which no prediction leaves.")
+    expression: Formula | None = Field(None, description="Compute it from inputs and other outcomes.")
+    prior: Formula | None = Field(None, description="A physical model of it. Names that are not inputs are fitted.")
+
+    @property
+    def is_binary(self) -> bool:
+        return self.type == "binary"
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        for key in sorted(self.model_fields_set & {"scale", "bounds", "prior"}) if self.is_binary else ():
+            raise ValueError(f"`{key}` does not apply to a binary outcome. Remove it")
+        if self.scale == "log" and self.bounds and self.bounds[0] < 0:
+            raise ValueError("a log scale needs bounds of 0 or more. Raise the lower bound or remove `scale: log`")
+        return self
+
+
+class Objective(Outcome):
+    """An outcome to be optimised."""
+
+    goal: Literal["maximize", "minimize", "match"]
+    target: float | None = Field(None, description="The value to match.")
+    threshold: float | None = Field(None, description="The worst value of any use: the hypervolume's reference.")
+    weight: PositiveFloat = Field(1, description="How much the search favours this objective over the others.")
+
+    def merit(self, value: Any) -> Any:
+        """A value, or an array of them, turned so that more is better."""
+        if self.goal == "match":
+            return -abs(value - self.target)
+        return value if self.goal == "maximize" else -value
+
+    @model_validator(mode="after")
+    def _fits_its_goal(self) -> Self:
+        if (self.goal == "match") != (self.target is not None):
+            raise ValueError("`goal: match` and `target` go together. Give both or neither")
+        if self.is_binary and self.goal == "match":
+            raise ValueError("a binary objective is maximised or minimised. Use `goal: maximize`")
+        if self.scale == "log" and any(value is not None and value <= 0 for value in (self.target, self.threshold)):
+            raise ValueError("a log scale needs a target and a threshold above 0")
+        return self
