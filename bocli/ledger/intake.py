@@ -1,0 +1,150 @@
+"""From what a user hands in, a table or NAME=VALUE pairs, to rows in the campaign's terms."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from bocli.errors import InputError, hint, listing, near_miss
+from bocli.spec.consistency import fold
+from bocli.spec.schema import Level, Spec
+from bocli.store import cells
+from bocli.store.columns import STATUSES, Column, Trial, adopt_names, convert, refuse_faults, rows_of, trial_columns
+from bocli.store.pool import Pool, read_pool
+from bocli.store.record import Record
+from bocli.store.table import Table
+
+_SET_BY_BO = ("batch", "proposed_by", "suggested_at", "observed_at")
+
+
+def expected_names(spec: Spec) -> list[str]:
+    return [*trial_columns(spec), *filter(None, (column.alias for column in trial_columns(spec).values()))]
+
+
+def typed(record: Record, pairs: Mapping[str, object], allowed: Collection[str] | None = None) -> Table:
+    """NAME=VALUE pairs as a table of one row. Here a missing value is a measurement that went wrong, and is refused."""
+    table = Table.of_records("", [pairs])
+    columns = {
+        name: column
+        for name, column in _columns(record).items()
+        if name in (allowed or [name]) and name not in record.spec.computed
+    }
+    for name in adopt_names(table, columns):
+        computed = name in record.spec.computed
+        advice = "It is computed from other outcomes" if computed else hint(name, columns.keys() - {"trial", "status"})
+        table.fault(None, f'"{name}" cannot be given here. {advice}')
+    values = convert(table, columns)
+    for name, (value,) in values.items() if not table.faults else ():
+        if value is None:
+            table.fault(0, f'{name}: got no value ("{table.columns[table.header.index(name)][0]}")')
+    refuse_faults(table)
+    return table
+
+
+def typed_row(record: Record, pairs: Mapping[str, object], allowed: Collection[str] | None = None) -> Trial:
+    return rows_of(convert(typed(record, pairs, allowed), _columns(record)))[0]
+
+
+def read_rows(
+    record: Record, table: Table, *, wanted: Collection[str], ignored: Collection[str] = ()
+) -> tuple[list[Trial], list[str]]:
+    """The rows, and the columns that were left out.
+
+    A column that nearly has a `wanted` name is a fault, since ignoring it would drop what it holds.
+    """
+    spec, columns = record.spec, _columns(record)
+    if spec.candidates and spec.candidates.id and spec.candidates.id not in columns:
+        named = "candidate" in map(fold, table.header)
+        columns["candidate"] = replace(columns["candidate"], alias="" if named else spec.candidates.id)
+    pool = read_pool(spec)
+    unknown = adopt_names(table, columns, distinct=pool.table.header if pool else ())
+    absent = [name for name in wanted if name not in table.header]
+    derived = {f"{name}_{end}" for name in spec.results for end in ("mean", "sd")}
+    for name in (
+        unknown := [name for name in unknown if name not in derived and not (pool and name in pool.table.header)]
+    ):
+        if meant := near_miss(name, absent) or near_miss(name.partition("(")[0].strip(), absent):
+            table.fault(None, f'unknown column "{name}". Did you mean "{meant}"? Say --rename "{name}={meant}", '
+                              f'or --rename "{name}=" to leave it out')  # fmt: skip
+    skipped = {*ignored, *_SET_BY_BO, *spec.computed}
+    rows = rows_of(convert(table, {name: column for name, column in columns.items() if name not in skipped}))
+    rows = rows or [{} for _ in range(len(table))]
+    for index, row in enumerate(rows if pool else ()):
+        assert pool
+        _find_in_pool(pool, table, index, row)
+    return rows, unknown
+
+
+def query(record: Record, table: Table) -> tuple[list[Trial], list[Trial]]:
+    """A table of points to predict: its rows with all their columns, and the same as points of the campaign."""
+    spec = record.spec
+    others = trial_columns(spec).keys() - {*spec.identity, *spec.inputs}
+    rows, _ = read_rows(record, table, wanted=spec.settings, ignored=others)
+    faulty = {index for index, _ in table.faults}
+    for name in spec.settings if -1 not in faulty else ():
+        blank = [index for index, row in enumerate(rows) if name not in row and index not in faulty]
+        for index in blank if name in table.header else [None] * bool(blank):
+            table.fault(index, f"{name}: is empty" if name in table.header else f'there is no column "{name}"')
+    texts = rows_of(
+        {name: [cell or None for cell in column] for name, column in zip(table.header, table.columns, strict=True)}
+    )
+    return [text | row for text, row in zip(texts, rows, strict=True)], rows
+
+
+def fixed_values(record: Record, values: Mapping[str, object], level: Level) -> tuple[Trial, Level]:
+    """Those of --fix and --fidelity, checked."""
+    spec = record.spec
+    if level is not None and not spec.fidelities:
+        raise InputError("--fidelity: campaign.yaml declares no `fidelities`.")
+    if not values and level is None:
+        return {}, None
+    fixed = typed_row(record, {**values, **({} if level is None else {"fidelity": level})}, [*spec.inputs, "fidelity"])
+    for name, value in fixed.items():
+        if (parameter := spec.settings.get(name)) and not parameter.admits(value):
+            raise InputError(f"--fix {name}={cells.text(value)}: is outside {spec.where('parameters', name)}.")
+        if parameter and parameter.type == "integer" and value % 1:
+            raise InputError(f"--fix {name}={cells.text(value)}: is not a whole number.")
+    level = fixed.pop("fidelity", None)
+    if (
+        isinstance(level, float)
+        and spec.fidelity_range
+        and (bounds := spec.fidelity_range[1].bounds)
+        and not bounds[0] <= level <= bounds[1]
+    ):
+        raise InputError(f"--fidelity {level:g}: is outside the bounds [{bounds[0]:g}, {bounds[1]:g}].")
+    return fixed, level
+
+
+def statuses(words: Iterable[str]) -> list[str]:
+    chosen = [part.strip().lower() for word in words for part in word.split(",")]
+    for word in chosen:
+        if word not in STATUSES:
+            raise InputError(f'"{word}" is not a status. {hint(word, STATUSES)}')
+    return chosen
+
+
+def _columns(record: Record) -> dict[str, Column]:
+    """Labels are held to those that the campaign knows, so that a slip of the keys is not a new category."""
+    spec, pool = record.spec, read_pool(record.spec)
+    columns = trial_columns(spec)
+    for name, column in columns.items():
+        if column.kind in ("label", "formula") and name != "status":
+            pooled = [*((pool.ids or ()) if name == "candidate" else pool.values.get(name, ()))] if pool else []
+            seen = [trial[name] for trial in record.trials.values() if name in trial]
+            labels = list(dict.fromkeys([*column.labels, *pooled, *(seen if name != "fidelity" else ())]))
+            columns[name] = replace(column, labels=labels, closed=bool(column.labels) or name == "candidate")
+    return columns | dict.fromkeys(record.own_columns, Column("text"))
+
+
+def _find_in_pool(pool: Pool, table: Table, index: int, row: Trial) -> None:
+    """A candidate's id gives its values, and the values give the id."""
+    if "trial" in row and "candidate" not in row:
+        return
+    found = pool.find(row)
+    if len(found) > 1 and pool.ids:
+        table.fault(index, f"the candidates {listing(pool.ids[i] for i in found)} have these values. Give `candidate`")
+    elif found:
+        for name, value in pool.row(found[0]).items():
+            if row.setdefault(name, value) != value and cells.is_respelt(cells.text(row[name]), value):
+                row[name] = value
+            elif row[name] != value and "trial" not in row:
+                has = f"candidate {row['candidate']} has {cells.text(value)}, not {cells.text(row[name])}"
+                table.fault(index, f"{name}: {has}")

@@ -1,0 +1,58 @@
+"""Looking over trials: what stops a model from using them, and what is merely worth a word."""
+
+from collections import defaultdict
+
+from bocli.errors import listing, numbered, refuse
+from bocli.ledger.amend import lost_results
+from bocli.ledger.standing import satisfying
+from bocli.spec.schema import Spec
+from bocli.store.columns import Trial
+from bocli.store.record import Record
+
+
+def require_usable(record: Record) -> None:
+    spec, faults = record.spec, list(filter(None, [lost_results(record)]))
+    trials = [trial for trial in record.rows() if trial["status"] != "cancelled"]
+    for name in spec.settings:
+        if blank := [trial for trial in trials if name not in trial]:
+            advice = "Fill it in, or if it is a new parameter give it `earlier: VALUE` in campaign.yaml"
+            faults.append(f"trials.csv: {name} is empty in {numbered(blank)}. {advice}.")
+    if spec.fidelities and (blank := [trial for trial in trials if "fidelity" not in trial]):
+        faults.append(f"trials.csv: fidelity is empty in {numbered(blank)}. Fill it in.")
+    if not spec.fidelity_range and (odd := [t for t in trials if t.get("fidelity", spec.target) not in spec.levels]):
+        levels = listing(spec.fidelities)
+        faults.append(f'trials.csv: the fidelity "{odd[0]["fidelity"]}" of {numbered(odd)} is not one of {levels}.')
+    refuse(faults)
+
+
+def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
+    """Rows that lie outside what is declared. They are kept and used."""
+    found: dict[str, list[Trial]] = defaultdict(list)
+    for name, parameter in spec.inputs.items():
+        allowed = "its bounds" if parameter.bounds else "its values"
+        for trial in trials:
+            if name in trial and not parameter.admits(trial[name]):
+                found[f"{name} is outside {allowed}"].append(trial)
+    for name, outcome in spec.results.items():
+        low, high = outcome.bounds or (0, 0)
+        for trial in trials if outcome.bounds else ():
+            if not low <= trial.get(name, low) <= high:
+                found[f"{name} is outside its physical bounds"].append(trial)
+    for name, mixture in spec.mixtures.items():
+        for trial in trials:
+            if not mixture.admits([trial.get(part, 0) for part in mixture.parts]):
+                found[f"the parts of {name} do not make the declared mixture"].append(trial)
+    for rule in spec.space_constraints:
+        holding = {trial["trial"] for trial in satisfying(spec, trials, [rule])}
+        found[f"`{rule}` does not hold"] = [trial for trial in trials if trial["trial"] not in holding]
+    outside = [f"{remark} in {numbered(rows)}. The model still uses it." for remark, rows in found.items() if rows]
+    return outside + off_the_log_scale(spec, trials)
+
+
+def off_the_log_scale(spec: Spec, trials: list[Trial]) -> list[str]:
+    logged = [name for name in (*spec.inputs, *spec.results) if spec.declared(name).scale == "log"]
+    return [
+        f"{name} is 0 or less in {numbered(rows)}, which a log scale cannot show. The model takes it as very small."
+        for name in logged
+        if (rows := [trial for trial in trials if trial.get(name, 1) <= 0])
+    ]

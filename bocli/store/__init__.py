@@ -1,0 +1,1 @@
+"""trials.csv, its lock and its history, and the one reader of users' tables."""

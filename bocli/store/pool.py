@@ -1,0 +1,94 @@
+"""The tables that campaign.yaml names: a pool of candidates, and descriptors of labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from bocli.errors import InputError, hint
+from bocli.spec.consistency import fold
+from bocli.spec.schema import Spec
+from bocli.store.columns import Column, Trial, adopt_names, convert, refuse_faults
+from bocli.store.table import Table, parse_table, read_bytes, read_table
+
+
+@dataclass(frozen=True)
+class Pool:
+    values: dict[str, list[Any]]  # a column for each setting
+    ids: list[str] | None
+    table: Table  # with the other columns, which are never results
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def row(self, index: int) -> Trial:
+        named = {"candidate": self.ids[index]} if self.ids else {}
+        return named | {name: column[index] for name, column in self.values.items()}
+
+    def find(self, trial: Mapping[str, Any]) -> list[int]:
+        """The rows that a trial could be: the one with its id, or else those with its values."""
+        if self.ids and "candidate" in trial:
+            return [self._by_id[trial["candidate"]]] if trial["candidate"] in self._by_id else []
+        return self._by_values.get(tuple(trial.get(name) for name in self.values), [])
+
+    @cached_property
+    def _by_id(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.ids or ())}
+
+    @cached_property
+    def _by_values(self) -> dict[tuple[Any, ...], list[int]]:
+        groups: dict[tuple[Any, ...], list[int]] = {}
+        for index, key in enumerate(zip(*self.values.values(), strict=True)):
+            groups.setdefault(key, []).append(index)
+        return groups
+
+
+def read_pool(spec: Spec) -> Pool | None:
+    return _parse_pool(spec, read_bytes(spec.folder / spec.candidates.file)) if spec.candidates else None
+
+
+@lru_cache(maxsize=2)
+def _parse_pool(spec: Spec, content: bytes) -> Pool:
+    assert spec.candidates
+    columns = {name: Column.of(parameter) for name, parameter in spec.settings.items()}
+    identifier = spec.candidates.id
+    needed = ({identifier: Column("text")} if identifier else {}) | columns
+    table = parse_table(content, spec.candidates.file, needed)
+    others = adopt_names(table, needed, distinct=list(table.header))
+    for name in (name for name in needed if name not in table.header):
+        table.fault(None, f'there is no column "{name}". {hint(name, others)}')
+    if not len(table):
+        table.fault(None, "has no candidates")
+    values = convert(table, needed)
+    faulty = {row for row, _ in table.faults}
+    for name, column in values.items():
+        for row in (row for row, value in enumerate(column) if value is None and row not in faulty):
+            table.fault(row, f"{name}: is empty. Fill it in, or remove the row")
+    ids = list(table.columns[table.header.index(identifier)]) if identifier in values else None
+    first: dict[str, int] = {}
+    for row, name in enumerate(ids or ()):
+        if first.setdefault(name, row) != row:
+            table.fault(row, f'{identifier}: "{name}" is also on line {table.lines[first[name]]}. An id names one row')
+    refuse_faults(table)
+    return Pool({name: values[name] for name in columns}, ids, table)
+
+
+def read_descriptors(spec: Spec, name: str, labels: list[str]) -> list[list[float]]:
+    """A row of numbers for each label. The labels are in the column named after the parameter, or else the first."""
+    table = read_table(spec.folder / str(spec.inputs[name].descriptors), [name])
+    if len(table.header) < 2:
+        raise InputError(f"{table.source}: needs a column of labels and at least one of numbers.")
+    key = next((column for column in table.header if fold(column) == fold(name)), table.header[0])
+    columns = dict.fromkeys(table.header, Column("number")) | {key: Column(Column.of(spec.inputs[name]).kind, labels)}
+    adopt_names(table, columns)
+    values = convert(table, columns)
+    refuse_faults(table)
+    wanted, rows = set(labels), dict[str, list[float]]()
+    for row, (label, *numbers) in enumerate(zip(values.pop(key), *values.values(), strict=True)):
+        if label in rows or (label in wanted and None in numbers):
+            table.fault(row, f'"{label}" is listed twice' if label in rows else f'"{label}" has an empty cell')
+        rows[label] = numbers
+    for label in (label for label in labels if label not in rows):
+        table.fault(None, f'there is no row for {name} = "{label}". Add one')
+    refuse_faults(table)
+    return [rows[label] for label in labels]
