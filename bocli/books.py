@@ -1,0 +1,216 @@
+"""A campaign in plain rows: joins the ledger to the search, for the commands and the Python interface alike."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bocli.errors import Finished, InputError, listing
+from bocli.ledger import amend, intake, review, standing
+from bocli.ledger.admit import admit, batch_of
+from bocli.ledger.observe import Options, Receipt, observe
+from bocli.ledger.related import read_related
+from bocli.spec.execution import SurrogateName
+from bocli.spec.load import load, locate
+from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
+from bocli.store import record as records
+from bocli.store.columns import Trial, refuse_faults
+from bocli.store.commit import PRIVATE, commit
+from bocli.store.record import Record
+from bocli.store.sharing import lease
+from bocli.store.table import Table
+
+if TYPE_CHECKING:
+    from bocli.models.beliefs import Beliefs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Rows:
+    header: list[str]
+    rows: list[Trial]
+    beliefs: Beliefs | None = None  # the model that chose them, if one just did
+
+    def predictions(self) -> list[Trial]:
+        if not self.beliefs:
+            return []
+        from bocli.models.device import computing
+        from bocli.models.prediction import predictions
+
+        with computing():
+            return predictions(self.beliefs, self.rows)
+
+
+class Books:
+    """Holds no state: every call reads the files as they are now."""
+
+    def __init__(self, campaign: str | os.PathLike[str], device: str | None = None) -> None:
+        self.file, self.device = locate(campaign), device
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
+
+    @property
+    def spec(self) -> Spec:
+        return load(self.file)
+
+    def read(self) -> Record:
+        return records.read(self.spec)
+
+    def suggest(
+        self,
+        count: int | None = None,
+        *,
+        fix: Mapping[str, Any] | None = None,
+        fidelity: Level = None,
+        key: str | None = None,
+        dry_run: bool = False,
+    ) -> Rows:
+        from bocli.search.propose import propose
+
+        spec = self.spec
+        count = spec.batch_size if count is None else count
+        if not 1 <= count <= MOST_IN_A_BATCH:
+            raise InputError(f"a batch has from 1 to {MOST_IN_A_BATCH:,} trials, not {count}.")
+        if key is not None and not key.strip(" .-_:"):
+            raise InputError(f'--key: "{key}" would be the same for every job. Is a variable unset?')
+        self._load_the_engine(spec)
+        # Suggestions queue on a lock of their own, so that `observe` never waits for a fit.
+        with nullcontext() if dry_run else lease(self.folder / PRIVATE / "suggest.lock").acquire(poll_interval=0.1):
+            while True:
+                record = records.read(spec)
+                if earlier := batch_of(record, key):
+                    return Rows(record.header(), earlier)
+                review.require_usable(record)
+                fixed, level = intake.fixed_values(record, fix or {}, fidelity)
+                if reason := standing.finished(record, level):
+                    raise Finished(reason)
+                for remark in review.off_the_log_scale(spec, record.rows("completed", "partial")):
+                    log.warning(remark)
+                proposal = propose(record, count, fixed, level, self.device)
+
+                def add(record: Record, trials: list[Trial] = proposal.trials) -> tuple[Record, list[Trial]]:
+                    return record, batch_of(record, key) or admit(record, trials, key)
+
+                record, added = commit(spec, "suggest", add, dry_run=dry_run)
+                if added:
+                    return Rows(record.header(), added, proposal.beliefs)
+
+    def observe(self, table: Table | Callable[[Record], Table], options: Options, *, dry_run: bool = False) -> Receipt:
+        def change(record: Record) -> tuple[Record, Receipt]:
+            receipt = observe(record, table(record) if callable(table) else table, options)
+            record.derive()
+            return record, receipt
+
+        try:
+            record, receipt = commit(self.spec, "observe", change, dry_run=dry_run)
+        except InputError as error:
+            raise InputError(f"{error}{chr(10) if chr(10) in str(error) else ' '}Nothing was recorded.") from None
+        for remark in filter(
+            None, [*receipt.remarks, *review.remarks(record.spec, receipt.changed), amend.lost_results(record)]
+        ):
+            log.warning(remark)
+        return receipt
+
+    def observe_values(self, values: Mapping[str, Any], options: Options, *, dry_run: bool = False) -> Receipt:
+        """One result, as NAME=VALUE pairs."""
+        return self.observe(lambda record: intake.typed(record, values), replace(options, typed=True), dry_run=dry_run)
+
+    def cancel(self, numbers: Iterable[int], older_than: float | None = None, note: str = "") -> Rows:
+        numbers = list(numbers)
+        return commit(
+            self.spec, "cancel", lambda record: Rows(record.header(), amend.cancel(record, numbers, older_than, note))
+        )
+
+    def restore(self, *, accept: bool = False) -> list[int]:
+        return commit(self.spec, "restore", lambda record: amend.restore(record, accept=accept))
+
+    def check(self) -> Record:
+        """Read everything that `suggest` would, without fitting a model."""
+        from bocli.search.plan import Plan
+        from bocli.space.encoder import Encoder
+
+        record = self.read()
+        review.require_usable(record)
+        plan = Plan(record, 1, {})
+        Encoder(plan.space, plan.points)
+        plan.region.require_points()
+        for remark in review.remarks(record.spec, plan.trials):
+            log.warning(remark)
+        return record
+
+    def view(self) -> Record:
+        """The record, with a warning if it has lost results."""
+        record = self.read()
+        if lost := amend.lost_results(record):
+            log.warning(lost)
+        return record
+
+    def trials(self, statuses: Iterable[str] = ()) -> Rows:
+        record = self.view()
+        return Rows(record.header(), record.rows(*intake.statuses(statuses)))
+
+    def best(self, *, predicted: bool = False) -> Rows:
+        """With several objectives, the column `knee` marks the best compromise."""
+        record, suffix = self.view(), "_mean" * predicted
+        spec, rows, header = record.spec, standing.contenders(record), record.header()
+        if predicted and rows:
+            from bocli.models.prediction import predictions
+
+            with self.believing(record) as beliefs:
+                found = predictions(beliefs, rows, list(spec.objectives))
+            rows = [row | prediction for row, prediction in zip(rows, found, strict=True)]
+            header += [f"{name}_{end}" for name in spec.objectives for end in ("mean", "sd")]
+        best = standing.front(spec, rows, suffix)
+        if len(spec.objectives) == 1:
+            return Rows(header, best)
+        knee = standing.knee(spec, best, suffix)
+        return Rows([*header, "knee"], [row | {"knee": int(row is knee)} for row in best])
+
+    def predict(self, table: Table) -> Rows:
+        """The table's own columns, then the predictions."""
+        from bocli.models.prediction import predictions
+
+        record = self.read()
+        given, rows = intake.query(record, table)
+        refuse_faults(table)
+        with self.believing(record, rows) as beliefs:
+            found = predictions(beliefs, rows)
+        header = list(dict.fromkeys([*table.header, *(found[0] if found else ())]))
+        return Rows(header, [row | prediction for row, prediction in zip(given, found, strict=True)])
+
+    @contextmanager
+    def believing(
+        self, record: Record, asked: Iterable[Trial] = (), surrogate: SurrogateName | None = None
+    ) -> Iterator[Beliefs]:
+        """The models that `suggest` would use, ready for questions about the `asked` rows."""
+        from bocli.models.beliefs import Beliefs
+        from bocli.models.device import choose_device, computing
+        from bocli.space.space import Space
+
+        review.require_usable(record)
+        spec, related = record.spec, read_related(record.spec)
+        trials = [trial for trial in record.rows() if trial["status"] != "cancelled"]
+        space = Space(spec, [*trials, *(trial for other in related for trial in other.trials), *asked])
+        beliefs = Beliefs(space, trials, related, choose_device(self.device, len(trials)), surrogate)
+        if not any(map(beliefs.has_lessons, spec.results)):
+            raise InputError(
+                f"a model needs at least two different results of {listing(spec.objectives)}. See `bo observe`."
+            )
+        with computing():
+            yield beliefs
+
+    def _load_the_engine(self, spec: Spec) -> None:
+        """Before the lock is taken, so that jobs in a queue do not also wait for each other's imports."""
+        if self.device or spec.strategy.acquisition not in ("random", "evolutionary"):
+            import bocli.search.batch  # noqa: F401
+            from bocli.models.device import choose_device
+
+            choose_device(self.device, 0)

@@ -1,0 +1,126 @@
+"""The Python interface: a campaign in pandas tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bocli.books import Books, Rows
+from bocli.ledger.intake import expected_names
+from bocli.ledger.observe import Options
+from bocli.spec.fields import seconds
+from bocli.store.columns import trial_columns
+from bocli.store.table import Table, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Campaign:
+    """A campaign's folder. Every call reads its files afresh, so commands and other processes can work on it too.
+
+    Tables have the columns of trials.csv. A mistake raises `InputError` and changes nothing.
+    """
+
+    def __init__(self, books: Books) -> None:
+        self._books = books
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str] = ".", *, device: str | None = None) -> Campaign:
+        """`path` is the folder or its campaign.yaml. `device` is auto, cpu, cuda or cuda:N."""
+        books = Books(path, device)
+        _ = books.spec
+        return cls(books)
+
+    def __repr__(self) -> str:
+        return f"Campaign.open({str(self.folder)!r})"
+
+    @property
+    def folder(self) -> Path:
+        return self._books.folder
+
+    def suggest(
+        self,
+        n: int | None = None,
+        *,
+        fix: Mapping[str, Any] | None = None,
+        fidelity: str | float | None = None,
+        key: str | None = None,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Record the next batch as pending, and return it. Raises `Finished` when there is nothing more to suggest."""
+        return self._frame(self._books.suggest(n, fix=fix, fidelity=fidelity, key=key, dry_run=dry_run))
+
+    def observe(
+        self,
+        results: pd.DataFrame | str | os.PathLike[str],
+        *,
+        overwrite: bool = False,
+        replicate: bool = False,
+        new: bool = False,
+        again: bool = False,
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """Record a table, or a file, of results: all or none. Returns the trials that changed.
+
+        A row with a `trial` completes that trial. The options are those of `bo observe`.
+        """
+        options = Options(overwrite=overwrite, replicate=replicate, new=new, again=again)
+        receipt = self._books.observe(self._table(results), options, dry_run=dry_run)
+        return self._frame(Rows(receipt.header, receipt.changed))
+
+    def cancel(self, trials: int | Iterable[int] = (), *, older_than: str | None = None) -> pd.DataFrame:
+        """Withdraw trials by number, or the pending ones of an age such as "2d"."""
+        numbers = [int(number) for number in trials] if isinstance(trials, Iterable) else [int(trials)]
+        return self._frame(self._books.cancel(numbers, None if older_than is None else seconds(older_than)))
+
+    def restore(self, *, accept: bool = False) -> list[int]:
+        """Bring back what has vanished from trials.csv, or with `accept` let it go. Returns the trials' numbers."""
+        return self._books.restore(accept=accept)
+
+    def trials(self, status: str | None = None) -> pd.DataFrame:
+        return self._frame(self._books.trials([status] if status else []))
+
+    def best(self, *, predicted: bool = False) -> pd.DataFrame:
+        """The best trial, or the Pareto front with its `knee` marked. `predicted` ranks by the model instead."""
+        return self._frame(self._books.best(predicted=predicted))
+
+    def predict(self, table: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+        """The table with `<name>_mean` and `<name>_sd` added for each outcome."""
+        asked = self._table(table)
+        predicted = self._frame(self._books.predict(asked))
+        if isinstance(table, str | os.PathLike):
+            return predicted
+        added = [
+            name
+            for name in predicted.columns
+            if name not in asked.header or name.endswith(("_mean", "_sd")) or name in ("p_failed", "p_feasible")
+        ]
+        return table.assign(**{name: predicted[name].to_numpy() for name in added})
+
+    def _table(self, given: pd.DataFrame | str | os.PathLike[str]) -> Table:
+        if isinstance(given, str | os.PathLike):
+            return read_table(Path(given), expected_names(self._books.spec))
+        if given.index.name == "trial":
+            given = given.reset_index(drop="trial" in given)
+        columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in given.items()]
+        return Table.of_columns("row", list(map(str, given.columns)), columns, range(1, len(given) + 1))
+
+    def _frame(self, rows: Rows) -> pd.DataFrame:
+        import pandas as pd
+
+        spec = self._books.spec
+        kinds = {name: column.kind for name, column in trial_columns(spec).items()}
+        whole = {name for name, parameter in spec.inputs.items() if parameter.type == "integer"}
+
+        def column(name: str) -> pd.Series[Any]:
+            values = [row.get(name) for row in rows.rows]
+            if kinds.get(name) not in ("number", "amount", "flag", "serial"):
+                return pd.Series(values, dtype=None if values else object)
+            series = pd.Series(values, dtype=float)
+            counts = (name in whole or kinds[name] in ("flag", "serial")) and (series % 1 == 0).all()
+            return series.astype(int) if counts else series
+
+        return pd.DataFrame({name: column(name) for name in rows.header})

@@ -1,0 +1,88 @@
+"""The next batch: by a design while there is little to learn from, and then by the model."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bocli.errors import Finished, InputError, plural
+from bocli.search.design import design, lacks_shared_values, starting_level
+from bocli.search.plan import Plan
+from bocli.spec.schema import Level
+from bocli.store.columns import Trial
+from bocli.store.record import Record
+
+if TYPE_CHECKING:
+    from bocli.models.beliefs import Beliefs
+
+log = logging.getLogger(__name__)
+
+BORROWED = 2  # trials that related campaigns choose before the design, which is kept in case they mislead
+
+
+@dataclass(frozen=True)
+class Proposal:
+    trials: list[Trial]
+    beliefs: "Beliefs | None"  # if a model chose them
+
+
+def propose(record: Record, count: int, fixed: Mapping[str, Any], level: Level, device: str | None) -> Proposal:
+    plan, strategy, beliefs = Plan(record, count, fixed, level), record.spec.strategy, None
+    if strategy.acquisition == "evolutionary":
+        from bocli.search.evolution import evolve
+
+        evolve(plan)
+    elif strategy.acquisition == "random":
+        design(plan, plan.missing, "random")
+    else:
+        beliefs = _by_model(plan, device)
+    if not plan.picks:
+        plan.region.require_points()
+        if level is not None and (before := record.spec.before(level)) and plan.levels():
+            raise InputError(
+                f"--fidelity {level} comes after {before}, and no point with a result at {before} is left."
+            )
+        raise Finished(_shortage(plan))
+    if len(plan.picks) < count:
+        log.warning("The batch has %s, not %d: %s.", plural(len(plan.picks), "trial"), count, _shortage(plan))
+    return Proposal(plan.picks, beliefs)
+
+
+def _by_model(plan: Plan, device: str | None) -> "Beliefs | None":
+    from bocli.models.beliefs import Beliefs
+    from bocli.models.device import choose_device, computing
+    from bocli.search.batch import pick_batch
+    from bocli.search.outlook import Situation
+
+    spec, method = plan.spec, plan.spec.strategy.initial_design
+    done = [trial for trial in plan.trials if trial["status"] in ("completed", "partial")]
+    beliefs = Beliefs(plan.space, plan.trials, plan.related, choose_device(device, len(done)))
+    objectives = [name for name in spec.objectives if beliefs.has_lessons(name)]
+    start = starting_level(plan) if plan.levels() else spec.target
+    begun = sum(trial.get("fidelity") == start or plan.forced is not None for trial in plan.trials)
+    short = 0 if spec.before(start) else max(0, spec.strategy.initial_trials - begun)
+    if any(map(beliefs.sources, objectives)) and len(plan.trials) < BORROWED:
+        short = 0
+    elif not objectives or lacks_shared_values(plan) or (short and plan.shared):
+        if done and not objectives:
+            log.log(
+                logging.INFO if short >= plan.missing else logging.WARNING,
+                "Too few different results for a model, so this batch goes on with the %s design.",
+                method,
+            )
+        short = plan.missing
+    if short:
+        design(plan, min(short, plan.missing), method)
+    if not plan.missing or not objectives:
+        return None
+    with computing():
+        pick_batch(plan, Situation(beliefs, objectives, plan))
+    return beliefs
+
+
+def _shortage(plan: Plan) -> str:
+    if not plan.levels() or (len(plan.levels()) < len(plan.spec.levels) and plan.forced is None and plan.picks):
+        return "the budget allows no more" + (" before the last run at the target" if plan.levels() else "")
+    fixed = " with these shared or fixed values" if plan.region.fixed else ""
+    what = "candidate" if plan.spec.candidates else "point" if plan.region.listed is not None else "point found"
+    return f"every {what}{fixed} has been tried or is pending"

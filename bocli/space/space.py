@@ -1,0 +1,76 @@
+"""A campaign's inputs as the columns of an array."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bocli.spec.schema import Spec
+from bocli.store.columns import Trial
+from bocli.store.pool import Pool, read_pool
+
+Points = NDArray[Any]  # of floats
+Mask = NDArray[np.bool_]
+
+
+class Space:
+    def __init__(self, spec: Spec, rows: Sequence[Trial]) -> None:
+        """`rows` are all that will be turned into points, so that each of their labels has an index."""
+        self.spec, self.pool = spec, read_pool(spec)
+        self.names = list(spec.inputs)
+        self.labels: dict[str, list[str]] = {}
+        for name, parameter in spec.inputs.items():
+            if parameter.is_label:
+                pooled = self.pool.values.get(name, ()) if self.pool else ()
+                seen = sorted({row[name] for row in rows if name in row})
+                self.labels[name] = list(dict.fromkeys([*parameter.values, *pooled, *seen]))
+        self._codes = {name: {label: code for code, label in enumerate(labels)} for name, labels in self.labels.items()}
+        self._spellings = {name: np.array([*labels, ""], dtype=object) for name, labels in self.labels.items()}
+
+    def points(self, rows: Sequence[Mapping[str, Any]]) -> Points:
+        """What a row lacks is NaN."""
+        pooled = [next(iter(self.pool.find(row)), -1) for row in rows] if self.pool else [-1] * len(rows)
+        return np.column_stack([*(self.column(name, [row.get(name) for row in rows]) for name in self.names), pooled])
+
+    def column(self, name: str, values: Iterable[Any]) -> Points:
+        return np.array(list(map(self._codes[name].get, values) if name in self.labels else values), dtype=float)
+
+    @cached_property
+    def pool_points(self) -> Points:
+        pool: Pool | None = self.pool
+        assert pool
+        columns = [self.column(name, pool.values.get(name) or [None] * len(pool)) for name in self.names]
+        return np.column_stack([*columns, np.arange(len(pool))])
+
+    def values(self, points: Points, names: Iterable[str]) -> dict[str, NDArray[Any]]:
+        """The columns among `names`, as expressions take them."""
+        columns = {name: points[:, self.index[name]] for name in names if name in self.index}
+        for name in columns.keys() & self.labels.keys():
+            columns[name] = self._spellings[name][np.nan_to_num(columns[name], nan=-1).astype(int)]
+        return columns
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    def row(self, point: Points) -> Trial:
+        """The settings of a point, as they will be written."""
+        if self.pool:
+            return self.pool.row(int(point[-1]))
+        row: Trial = {}
+        for (name, parameter), value in zip(self.spec.settings.items(), point.tolist(), strict=False):
+            if parameter.is_label:
+                row[name] = self.labels[name][int(value)]
+            else:
+                tidy = float(f"{value:.15g}") + 0.0
+                row[name] = tidy if parameter.admits(tidy) else value
+        return row
+
+    def keys(self, points: Points) -> list[bytes]:
+        """Equal for points that are the same experiment."""
+        settings = points[:, -1:] if self.pool else points[:, : len(self.spec.settings)].astype(float)
+        # The last bits are dropped, since a number that was read back may differ from a computed one in those.
+        coarse = np.ascontiguousarray(((settings + 0.0).view(np.int64) + 32) >> 6)
+        return list(coarse.view(f"V{coarse.shape[1] * 8}").ravel().tolist())
