@@ -1,0 +1,188 @@
+"""Evaluating one trial in its folder, with retries and a timeout."""
+
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from bocli.errors import InputError
+from bocli.ledger.admit import identity
+from bocli.runner.answer import read_answer
+from bocli.runner.placeholders import (
+    check_placeholders,
+    fill_command,
+    fill_template,
+    offered_names,
+    trial_values,
+    variable_names,
+    variables,
+)
+from bocli.runner.process import Tree
+from bocli.spec.execution import Evaluate
+from bocli.spec.schema import Spec
+from bocli.store.columns import Trial
+from bocli.store.record import RUNS, Record
+from bocli.store.sharing import replace_bytes
+
+_FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+
+
+class Killed(Exception):
+    """The evaluation was ended from outside, which says nothing about the recipe."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Kept in the trial's folder from the moment that it is known, so that it survives until it is recorded."""
+
+    values: dict[str, Any]
+    seconds: float
+    answered: bool  # or else the script gave no result
+
+    @classmethod
+    def read(cls, folder: Path) -> "Verdict | None":
+        try:
+            return cls(**json.loads((folder / ".verdict.json").read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def save(self, folder: Path) -> None:
+        replace_bytes(folder / ".verdict.json", json.dumps(asdict(self)).encode())
+
+
+def run_folder(spec: Spec, number: int) -> Path:
+    return spec.folder / RUNS / str(number)
+
+
+def check_evaluations(spec: Spec) -> None:
+    """Find what would fail every trial before any is suggested."""
+    names = variable_names([*offered_names(spec), "campaign", "previous_run"])
+    for level in spec.levels:
+        evaluate, where = spec.evaluation(level), spec.where("evaluate")
+        if not (evaluate.command or evaluate.python):
+            which = f" for the level {level}" if isinstance(level, str) else ""
+            raise InputError(
+                f"{where}: `bo run` needs a `command` or a `python` function{which}. By hand, use `bo suggest`."
+            )
+        for file in (*evaluate.templates, *([evaluate.python.rpartition(":")[0]] if evaluate.python else [])):
+            if not (spec.folder / file).is_file():
+                raise InputError(f"{where}: there is no file {file} beside campaign.yaml.")
+        check_placeholders(evaluate.command or "", names, spec.where("evaluate", "command"))
+        for file in evaluate.templates:
+            check_placeholders((spec.folder / file).read_text(errors="replace"), names, file)
+
+
+class Evaluator:
+    def __init__(self) -> None:
+        self._servers: dict[str, Tree] = {}  # by `python:` entry
+
+    def close(self) -> None:
+        while self._servers:
+            self._servers.popitem()[1].end()
+
+    def __call__(self, record: Record, trial: Trial, folder: Path) -> Verdict:
+        spec, began = record.spec, time.monotonic()
+        evaluate = spec.evaluation(trial.get("fidelity"))
+        values = dict.fromkeys(spec.conditions) | trial_values(spec, trial)
+        values |= {"campaign": str(spec.folder), "previous_run": _previous_run(record, trial)}
+        replace_bytes(folder / "trial.json", json.dumps(values, indent=1).encode())
+        for attempt in range(evaluate.retries + 1):
+            _prepare(spec, evaluate, folder, values)
+            status = (
+                self._call(spec, evaluate, folder, values) if evaluate.python else _execute(evaluate, folder, values)
+            )
+            if status and (-status in _FROM_OUTSIDE or status - 128 in _FROM_OUTSIDE):
+                raise Killed
+            try:
+                if status != 0:
+                    raise InputError(
+                        f"it timed out after {evaluate.timeout:g} s" if status is None else f"exit status {status}"
+                    )
+                return Verdict(read_answer(record, folder), time.monotonic() - began, answered=True)
+            except InputError as error:
+                cause = str(error).splitlines()[0].rstrip(".") + (
+                    f", in the last of {attempt + 1} attempts" if attempt else ""
+                )
+        return Verdict({"status": "failed", "note": cause}, time.monotonic() - began, answered=False)
+
+    def _call(self, spec: Spec, evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> int | None:
+        entry = str(evaluate.python)
+        if entry not in self._servers:
+            file, _, name = entry.rpartition(":")
+            command = [sys.executable, "-P", "-B", "-m", "bocli.runner.function", str(spec.folder / file), name]
+            self._servers[entry] = Tree(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+        server = self._servers[entry].process
+        assert server.stdin
+        assert server.stdout
+        server.stdin.write(
+            json.dumps({"folder": str(folder), "values": values, "variables": variables(values)}).encode() + b"\n"
+        )
+        timed_out = not select.select([server.stdout], [], [], evaluate.timeout)[0]
+        if not timed_out and (reply := server.stdout.readline()):
+            return int(reply)
+        status = None if timed_out else server.wait() or 1
+        self._servers.pop(entry).end()
+        return status
+
+
+def _prepare(spec: Spec, evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> None:
+    """What an earlier attempt answered must not pass for this one's answer."""
+    for name in ("result.json", "stdout.log", "stderr.log"):
+        if (folder / name).exists():
+            (folder / name).replace(folder / f"earlier-{name}")
+    for template in (spec.folder / name for name in evaluate.templates):
+        replace_bytes(folder / template.name, fill_template(template.read_bytes(), values))
+        (folder / template.name).chmod((folder / template.name).stat().st_mode | template.stat().st_mode & 0o111)
+
+
+def _execute(evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> int | None:
+    """The exit status, or None after a timeout."""
+    command = [shutil.which("bash") or "sh", "-c", fill_command(str(evaluate.command), values)]
+    # So that `bo` and its `python` are found, even where their environment was never activated.
+    path = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])}
+    with (folder / "stdout.log").open("ab") as out, (folder / "stderr.log").open("ab") as err:
+        tree = Tree(
+            command,
+            cwd=folder,
+            env=os.environ | path | variables(values),
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+        )
+    try:
+        if status := tree.process.wait(evaluate.timeout):
+            time.sleep(0.3)  # a scheduler signals every process of a job, and the command may have heard before us
+        return status
+    except subprocess.TimeoutExpired:
+        return None
+    finally:
+        tree.end()
+
+
+def _previous_run(record: Record, trial: Trial) -> str:
+    """The folder of the same point at the nearest cheaper fidelity, or nothing."""
+    spec = record.spec
+    if not spec.fidelities:
+        return ""
+    point, level = identity(spec, trial)[:-1], trial.get("fidelity")
+    lower = [
+        other
+        for other in record.rows("completed", "partial")
+        if identity(spec, other)[:-1] == point
+        and (
+            other.get("fidelity") == before
+            if (before := spec.before(level))
+            else spec.cost(other.get("fidelity")) < spec.cost(level)
+        )
+        and run_folder(spec, other["trial"]).is_dir()
+    ]
+    return (
+        str(run_folder(spec, max(lower, key=lambda other: spec.cost(other.get("fidelity")))["trial"])) if lower else ""
+    )

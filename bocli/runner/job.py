@@ -1,0 +1,90 @@
+"""A job: evaluates trials and records their results, whether or not its driver still lives."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+
+from bocli.books import Books
+from bocli.errors import InputError
+from bocli.ledger.observe import Options, observe
+from bocli.runner.evaluation import Evaluator, Killed, Verdict, run_folder
+from bocli.store.commit import commit
+from bocli.store.record import Record
+from bocli.store.sharing import lease
+from bocli.store.table import Table
+
+# Longer than other leases: to take a live job for dead costs its whole run.
+RUNNING_LEASE_SECONDS = 60.0
+
+
+def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
+    """Waits for any other job that is running one of the trials, and then finds its verdict."""
+    spec = books.spec
+    with ExitStack() as leases:
+        for number in sorted(numbers):
+            running = lease(run_folder(spec, number) / ".running", RUNNING_LEASE_SECONDS, on_compromise=_give_way)
+            leases.enter_context(running.acquire(poll_interval=0.2))
+        record = books.read()
+        try:
+            for number in numbers:
+                trial, folder = record.trials.get(number) or record.lost.get(number, {}), run_folder(spec, number)
+                if trial.get("status") == "pending" and not Verdict.read(folder):
+                    with suppress(Killed):
+                        evaluator(record, trial, folder).save(folder)
+        finally:
+            record_verdicts(books, numbers)
+
+
+def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
+    """Harmless when repeated."""
+    verdicts = {number: verdict for number in numbers if (verdict := Verdict.read(run_folder(books.spec, number)))}
+
+    def change(record: Record) -> None:
+        # A result that someone recorded by hand meanwhile stands, and the verdict stays in its folder.
+        open_ones = [number for number in verdicts if not record.has_result(record.trials.get(number, {}))]
+        if rows := [{"trial": number} | verdicts[number].values for number in open_ones]:
+            observe(record, Table.of_records("runs", rows, open_ones), Options(typed=True))
+
+    if verdicts:
+        commit(books.spec, "run", change)
+
+
+def run_on_a_node(campaign: str, number: int) -> None:
+    """What a Slurm job calls."""
+    with _stoppable(), closing(Evaluator()) as evaluator:
+        work(Books(campaign), [number], evaluator)
+
+
+def _give_way(_: object) -> None:
+    """Another job has taken this one for dead, and has the trial now."""
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a second signal does not cut the tidying short
+        sys.exit(128 + number)
+
+    signal.signal(signal.SIGTERM, stop)
+    yield
+
+
+def serve(campaign: str) -> None:
+    """A local worker. Each line of its input names trials, and it answers with a line when they are done."""
+    logging.disable()
+    with _stoppable(), closing(Evaluator()) as evaluator, suppress(BrokenPipeError):
+        for line in sys.stdin:
+            try:
+                work(Books(campaign), list(map(int, line.split())), evaluator)
+                reply = ""
+            except (InputError, OSError) as error:
+                reply = " ".join(str(error).split())
+            os.write(1, f"{reply}\n".encode())
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

@@ -1,0 +1,90 @@
+"""A trial's values in a shell's variables, in a command, and in an input file."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from bocli.errors import InputError, near_miss
+from bocli.spec.schema import Spec
+from bocli.store import cells
+from bocli.store.columns import Trial
+from bocli.store.pool import read_pool
+
+_PLACEHOLDER = r"(?<!\$)\{([^{}\n]+)\}"
+
+
+def offered_names(spec: Spec) -> list[str]:
+    """Those that a trial's values can have."""
+    pool, ranged = read_pool(spec), spec.fidelity_range[:1] if spec.fidelity_range else ()
+    return list(
+        dict.fromkeys(["trial", *spec.identity, *spec.conditions, *ranged, *(pool.table.header if pool else ())])
+    )
+
+
+def trial_values(spec: Spec, trial: Trial) -> dict[str, Any]:
+    """All that an experiment may need to know: its number, inputs and fidelity, and the pool's other columns."""
+    values: dict[str, Any] = {
+        name: trial[name] for name in ("trial", *spec.identity, *spec.conditions) if name in trial
+    }
+    if spec.fidelity_range and "fidelity" in trial:
+        values[spec.fidelity_range[0]] = trial["fidelity"]
+    if (pool := read_pool(spec)) and (found := pool.find(trial)):
+        for name, column in zip(pool.table.header, pool.table.columns, strict=True):
+            values.setdefault(name, column[found[0]])
+    return as_declared(spec, values)
+
+
+def as_declared(spec: Spec, row: Mapping[str, Any]) -> dict[str, Any]:
+    """With whole numbers as integers where a program would expect them to be."""
+    whole = [
+        name
+        for name, p in spec.inputs.items()
+        if p.type in ("integer", "discrete") and isinstance(row.get(name), float)
+    ]
+    return {**row, **{name: int(row[name]) for name in whole if row[name].is_integer()}}
+
+
+def variable_names(names: Iterable[str]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for name in names:
+        variable = f"BO_{name.upper()}" if name == "trial" else "BO_" + re.sub(r"[^A-Za-z0-9_]", "_", name)
+        if variables.setdefault(variable, name) != name:
+            raise InputError(f'"{name}" and "{variables[variable]}" would both be the variable {variable}. Rename one.')
+    return {name: variable for variable, name in variables.items()}
+
+
+def variables(values: Mapping[str, Any]) -> dict[str, str]:
+    spelt = {variable: cells.text(values[name]) for name, variable in variable_names(values).items()}
+    # bo's own names come in both cases, since BO_TRIAL suggests the one and BO_temperature the other.
+    return spelt | {
+        f"BO_{name.upper()}": cells.text(values[name]) for name in ("fidelity", "candidate") if name in values
+    }
+
+
+def fill_command(command: str, names: Collection[str]) -> str:
+    """Each placeholder becomes a quoted variable. A shell does not run what a variable holds, in any kind of quotes."""
+    variable, quote = variable_names(names), ""
+
+    def replace(token: re.Match[str]) -> str:
+        nonlocal quote
+        if token[1] in variable:
+            return {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[quote] % variable[token[1]]
+        mark = token[0][-1] if quote == "'" else token[0]
+        if mark in ("'", '"') and quote in ("", mark):
+            quote = "" if quote else mark
+        return token[0]
+
+    return re.sub(rf"""(?<!\$)\{{({"|".join(map(re.escape, names))})\}}|\\[\\'"]|['"]""", replace, command)
+
+
+def fill_template(template: bytes, values: Mapping[str, Any]) -> bytes:
+    """Other braces, and the file's own bytes, stay as they are."""
+    spelt = {name.encode(): cells.text(value).encode() for name, value in values.items()}
+    return re.sub(_PLACEHOLDER.encode(), lambda found: spelt.get(found[1], found[0]), template)
+
+
+def check_placeholders(text: str, names: Collection[str], where: str) -> None:
+    """Braces mean something to awk and JSON too, so only a near miss is taken for a mistake."""
+    for word in re.findall(_PLACEHOLDER, text):
+        if word not in names and (meant := near_miss(word, names)) and not re.search(r"[\"'$]", word):
+            raise InputError(f"{where}: unknown placeholder {{{word}}}. Did you mean {{{meant}}}?")
