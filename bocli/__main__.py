@@ -1,0 +1,3 @@
+from bocli.cli.main import main
+
+main()

@@ -1,0 +1,94 @@
+"""The list of commands, and the exit statuses."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+import bocli
+from bocli.cli import insight, loop, run, start, view
+from bocli.cli.output import Messages, say
+from bocli.errors import Finished, InputError, RunError
+
+app = typer.Typer(
+    name="bo",
+    help="Bayesian optimisation for materials science: describe an experiment, ask for a batch, record the results.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS: dict[str, list[Callable[..., object]]] = {
+    "The loop": [start.init, loop.suggest, loop.observe, loop.cancel, run.run],
+    "Where it stands": [view.status, view.trials, view.best],
+    "The model": [
+        insight.predict,
+        insight.cross_validate,
+        insight.explain,
+        insight.fit_formula,
+        insight.report,
+        insight.benchmark,
+    ],
+    "The files": [start.check, loop.restore, start.schema],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"bo {bocli.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+def execute(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    log, handler = logging.getLogger("bocli"), Messages()
+    log.setLevel(logging.DEBUG)
+    log.addHandler(handler)
+    try:
+        app(arguments, prog_name="bo")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Finished as finished:
+        say(f"Nothing more to suggest: {finished}.")
+        return 3
+    except (InputError, RunError) as error:
+        say(str(error), style="red")
+        return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        say(f"{error.filename or 'bo'}: {error.strerror or error}.", style="red")
+        return 1
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def main() -> None:
+    gc.set_threshold(200_000, 20, 20)  # importing torch makes a million objects, and none is garbage
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    status = execute(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        status = status or int(not isinstance(error, BrokenPipeError))
+    with suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status)  # all is on disk, and taking torch apart would take half a second

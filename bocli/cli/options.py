@@ -1,0 +1,55 @@
+"""The arguments that several commands take."""
+
+from collections.abc import Collection
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bocli.errors import InputError
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+CampaignPath = Annotated[
+    Path, typer.Argument(metavar="[CAMPAIGN]", help="Its folder or its campaign.yaml.", show_default="this folder")
+]
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="A table on a terminal, and otherwise CSV.", show_default=False)
+]
+Device = Annotated[str | None, typer.Option(envvar="BO_DEVICE", help="auto, cpu, cuda or cuda:N.", show_default="auto")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Rename = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OLD=NEW", help="Read a column under another name, or with OLD= leave it out."),
+]
+
+HERE = Path()
+
+
+def pairs(words: list[str] | None, names: Collection[str] = ()) -> dict[str, str]:
+    """NAME=VALUE, where either may have a = in it too."""
+    found: dict[str, str] = {}
+    for word in words or ():
+        name = next((name for name in names if "=" in name and word.startswith(f"{name}=")), word.partition("=")[0])
+        if name == word or not name:
+            raise InputError(f'"{word}" is not NAME=VALUE. Put quotes around a name or a value that has spaces in it.')
+        if name in found:
+            raise InputError(f"{name} is given twice.")
+        found[name] = word[len(name) + 1 :]
+    return found
+
+
+def duration(text: str | None, option: str) -> float | None:
+    from bocli.spec.fields import seconds
+
+    try:
+        return None if text is None else seconds(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}.") from None

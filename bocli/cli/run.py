@@ -1,0 +1,110 @@
+"""`bo run`: a live display on a terminal, and plain lines in a log."""
+
+import sys
+import time
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bocli.cli.options import HERE, CampaignPath, Device, FormatOption, duration
+from bocli.cli.output import console, print_rows, printable, say
+from bocli.errors import plural
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from bocli.runner.driver import Driver, Event
+
+
+def run(
+    campaign: CampaignPath = HERE,
+    trials: Annotated[
+        int | None, typer.Option(min=1, help="Stop after this many more.", show_default="when finished")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="Trials at a time.", show_default="evaluate.workers")
+    ] = None,
+    time_limit: Annotated[str | None, typer.Option(metavar="TIME", help="Stop by then, such as 23h.")] = None,
+    form: FormatOption = None,
+    device: Device = None,
+) -> None:
+    """Suggest, evaluate and record in a closed loop, then print the best."""
+    from bocli.books import Books
+    from bocli.runner.driver import Driver
+
+    books = Books(campaign, device)
+    driver, spec = Driver(books, trials, workers, duration(time_limit, "--time-limit")), books.spec
+    if not (trials or time_limit or spec.stop_when or spec.budget.model_fields_set):
+        say("There is no budget, `stop_when` or --trials, so this runs until you press Ctrl-C.")
+    try:
+        _follow(driver)
+    except (KeyboardInterrupt, SystemExit):
+        say(f"Stopped.{_left_behind(driver)}")
+        raise
+    say(f"Done: {driver.reason}.{_left_behind(driver)} The best so far:")
+    best = books.best()
+    print_rows(best.header, best.rows, form, spec)
+
+
+def _follow(driver: "Driver") -> None:
+    with ExitStack() as stack:
+        live, began, drawn = None, time.monotonic(), 0.0
+        if sys.stderr.isatty():
+            from rich.live import Live
+
+            live = stack.enter_context(
+                Live(console=console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+            )
+        for event in stack.enter_context(closing(driver.run())):
+            if event and not (live and event.kind == "started"):
+                say(
+                    ("" if live else time.strftime("%Y-%m-%d %H:%M:%S ")) + _line(driver, event),
+                    style="" if event.trial["status"] == "completed" else "yellow",
+                )
+            if live and time.monotonic() - drawn > 0.2:
+                live.update(_panel(driver, time.monotonic() - began))
+                drawn = time.monotonic()
+
+
+def _line(driver: "Driver", event: "Event") -> str:
+    from bocli.ledger.summary import describe
+
+    spec, trial = driver.spec, event.trial
+    outcome = (
+        describe(trial, [*spec.results, "fidelity"], spec)
+        if trial["status"] in ("completed", "partial")
+        else trial.get("note", "")
+    )
+    return (
+        f"trial {trial['trial']} "
+        + {
+            "started": f"started: {describe(trial, spec.identity, spec)}",
+            "adopted": "is still with Slurm, and was adopted",
+            "killed": "was killed from outside, and will be run again",
+            "ended": f"{trial['status']}: {outcome}".rstrip(": "),
+        }[event.kind]
+    )
+
+
+def _panel(driver: "Driver", seconds: float) -> "Table":
+    from rich.table import Table
+
+    from bocli.ledger.summary import Summary, ago
+
+    lines = Summary.of(driver.record).lines()
+    lines.pop("Pending", None)
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold")
+    grid.add_row()
+    running = ", ".join(map(str, list(driver.running)[:16])) or "choosing"
+    for title, text in (lines | {"Running": running, "Time": ago(seconds)}).items():
+        grid.add_row(title, printable(text))
+    return grid
+
+
+def _left_behind(driver: "Driver") -> str:
+    on_slurm = len(driver.cluster.jobs)
+    local = len(driver.running) + len(driver.waiting) - on_slurm
+    jobs = f" Slurm still has {plural(on_slurm, 'job')}, whose results will be recorded." * bool(on_slurm)
+    return jobs + f" The next `bo run` takes up the {plural(local, 'trial')} left pending." * bool(local)

@@ -1,0 +1,1 @@
+"""`bo init`: a new campaign, from a template or from a table of earlier results."""

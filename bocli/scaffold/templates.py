@@ -1,0 +1,55 @@
+"""The templates in configs/, and putting a new campaign's files in place."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bocli.errors import InputError, hint, listing
+from bocli.spec.load import FILE, load
+from bocli.store.commit import commit
+from bocli.store.sharing import share
+
+_PACKAGE = Path(__file__).parent.parent
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"  # wheel or checkout
+
+
+def templates() -> dict[str, str]:
+    """Each with its description, which is its first line."""
+    files = sorted(CONFIGS.glob(f"*/{FILE}"))
+    return {file.parent.name: file.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ") for file in files}
+
+
+def from_template(folder: Path, name: str) -> None:
+    if name not in templates():
+        raise InputError(f'--template: there is no template "{name}". {hint(name, templates())}')
+    with drafting(folder) as draft:
+        for file in filter(Path.is_file, (CONFIGS / name).iterdir()):
+            shutil.copyfile(file, draft / file.name)
+            if os.access(file, os.X_OK):
+                (draft / file.name).chmod((draft / file.name).stat().st_mode | 0o111)
+        commit(load(draft / FILE), "init", lambda _: None)
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """A scratch folder, whose files move into `folder` if all goes well and none of them is there already."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Name a folder for the campaign.")
+    _refuse_to_overwrite(folder, [FILE, "trials.csv", "history.jsonl"])
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Path(scratch)
+        files = sorted(filter(Path.is_file, Path(scratch).iterdir()), key=lambda file: file.name == FILE)
+        _refuse_to_overwrite(folder, [file.name for file in files])
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            share(Path(shutil.copy(file, folder)))
+
+
+def _refuse_to_overwrite(folder: Path, names: list[str]) -> None:
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
+        raise InputError(
+            f"{folder}: already has {listing(taken)}, and bo never overwrites a campaign. Choose another folder."
+        )
