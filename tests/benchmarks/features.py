@@ -1,0 +1,91 @@
+"""Whether each feature helps, beside going without it.
+
+python -m tests.benchmarks.features [--data FOLDER] [--seeds N]
+"""
+
+import argparse
+from copy import copy
+from unittest import mock
+
+import moocore
+import numpy as np
+
+from bocli.search import batch
+from tests.benchmarks import tables
+from tests.benchmarks.help import hills
+from tests.campaigns import UNIT, box, play, pool_parameters, scratch_campaign
+
+
+def wasted(seed, learning):
+    """Failed trials out of 40, where the trend leads into a failing region. Without learning they are cancelled."""
+
+    def measure(rows):
+        fails = rows["x0"] + rows["x1"] / 4 > 0.8
+        y = rows["x0"] - (rows["x1"] - 0.5) ** 2 - (rows["x2"] - 0.3) ** 2
+        return {"y": y.mask(fails), "status": np.where(fails, "failed" if learning else "cancelled", "pending")}
+
+    with scratch_campaign(parameters=box(3), seed=seed) as campaign:
+        return play(campaign, measure, 40, batch=2)["y"].isna().sum()
+
+
+def oven(seed, whole):
+    """How far below the peak five batches of six end, when the first input is shared."""
+
+    def first_points(plan, situation):
+        sketch = plan.within(plan.region)
+        sketch.count = 1
+        batch._pick(sketch, copy(situation), waves=1, effort=1)
+        plan.region = plan.sharing(plan.space.points(sketch.picks)[0])
+
+    choose = batch._choose_shared if whole else first_points
+    with (
+        mock.patch.object(batch, "_choose_shared", choose),
+        scratch_campaign(parameters=box(4) | {"x0": UNIT | {"shared": True}}, seed=seed) as campaign,
+    ):
+        return 1 - play(campaign, lambda rows: hills(rows, seed), 30, batch=6)["y"].max()
+
+
+def glasses(table, seed, acquisition):
+    """Glasses among 100 trials."""
+    spec = {"parameters": {"formula": {"type": "formula"}}, "objectives": {"y": {"goal": "maximize", "type": "binary"}}}
+    with scratch_campaign(table[["formula"]], **spec, seed=seed, strategy={"acquisition": acquisition}) as campaign:
+        return play(campaign, lambda rows: table["gfa"][rows["candidate"].astype(int)].to_numpy(), 100, batch=10)[
+            "y"
+        ].sum()
+
+
+def front(table, seed, acquisition):
+    """The share of the whole table's hypervolume after 48 trials."""
+    inputs, results = table.iloc[:, :4], table.iloc[:, 4:]
+    spec = {"parameters": pool_parameters(inputs), "objectives": {name: {"goal": "minimize"} for name in results}}
+    with scratch_campaign(inputs, **spec, seed=seed, strategy={"acquisition": acquisition}) as campaign:
+        found = play(campaign, lambda rows: results.loc[rows["candidate"].astype(int)].to_dict("list"), 48, batch=6)
+    return np.divide(*(moocore.hypervolume(rows[list(results)], ref=results.max()) for rows in (found, results)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="a folder with metallic_glass.csv and redoxmers.csv")
+    parser.add_argument("--seeds", type=int, default=8)
+    arguments = parser.parse_args()
+    cases = {
+        "failed trials": (wasted, (), True, False, 1),
+        "shortfall with a shared setting": (oven, (), True, False, 5),
+    }
+    for name, (case, file) in (
+        {"glasses": (glasses, "metallic_glass"), "hypervolume": (front, "redoxmers")}.items() if arguments.data else ()
+    ):
+        cases[name] = case, (tables.read(arguments.data, file).dropna(ignore_index=True),), "auto", "random", 1
+    for name, (case, given, *ways, repeats) in cases.items():
+        found = np.array(
+            [[case(*given, seed, way) for seed in range(arguments.seeds * repeats)] for way in ways], dtype=float
+        )
+        error = np.subtract(*found).std() / np.sqrt(found.shape[1])
+        print(
+            f"{name:34}{found[0].mean():.3g} with, {found[1].mean():.3g} without; standard error {error:.2g}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,141 @@
+"""What cheap fidelities, physical priors and earlier campaigns save, and what they cost when they mislead.
+
+python -m tests.benchmarks.help [CASE...] [--seeds N]
+"""
+
+import argparse
+
+import moocore
+import numpy as np
+
+from tests.campaigns import box, play, scratch_campaign
+
+COSTS = {"cheap": 0.1, "exact": 1.0}
+LEVELS = {level: {"cost": cost, "target": level == "exact"} for level, cost in COSTS.items()}
+
+
+def hills(rows, seed, shift=0.0):
+    """A smooth landscape in four inputs with a peak near 1, different for each seed."""
+    rng = np.random.default_rng(seed)
+    x, centres = rows[list(box(4))].to_numpy(float) + shift, rng.uniform(0.15, 0.85, (4, 4))
+    heights = np.exp(-(((x[:, None] - centres) / rng.uniform(0.3, 0.5, (4, 4))) ** 2).sum(axis=2)) * [1, 0.7, 0.6, 0.5]
+    return (heights**4).sum(axis=1) ** 0.25
+
+
+def cost_until(trials, reached, most):
+    """The cost up to the first trial that is good enough; `most` and a half as much again if there is none."""
+    spent = trials["fidelity"].map(COSTS).cumsum() if "fidelity" in trials else trials["trial"]
+    return float(spent[reached].iloc[0]) if reached.any() else 1.5 * most
+
+
+def climb(seed, cheap=None, **spec):
+    """The cost of coming within 5% of the peak."""
+
+    def measure(rows):
+        return np.where(rows["fidelity"] == "cheap", cheap(rows), hills(rows, seed)) if cheap else hills(rows, seed)
+
+    def good(rows):
+        return (rows["y"] > 0.95) & (rows.get("fidelity", "exact") == "exact")
+
+    with scratch_campaign(
+        parameters=box(4), seed=seed, **spec, **({"fidelities": LEVELS} if cheap else {})
+    ) as campaign:
+        trials = play(campaign, measure, 200 if cheap else 60, until=lambda rows: good(rows).any())
+    return cost_until(trials, good(trials), 60)
+
+
+def transfer(seed, earlier):
+    with scratch_campaign(parameters=box(4), seed=seed + 500, strategy={"acquisition": "random"}) as source:
+        play(source, earlier, 100, batch=100)
+        return climb(seed, learn_from=[str(source.folder)])
+
+
+def front(seed, *, fidelities):
+    """The cost of 90% of the hypervolume of two shifted quadratic bowls, whose cheap level is bent and offset."""
+    centres = np.random.default_rng(seed).uniform(0.1, 0.9, (2, 4))
+
+    def exact(x):
+        return np.exp(-3 * ((x[:, None] - centres) ** 2).sum(axis=2)) * (1 + 0.05 * np.sin(9 * x[:, :2]))
+
+    def measure(rows):
+        x = rows[list(box(4))].to_numpy(float)
+        y = np.where(
+            (rows.get("fidelity", rows["status"]) == "cheap").to_numpy()[:, None],
+            5 * exact(x + 0.02) ** 0.7 - 2,
+            exact(x),
+        )
+        return {"a": y[:, 0], "b": y[:, 1]}
+
+    line = centres[0] + np.linspace(0, 1, 200)[:, None] * (centres[1] - centres[0])
+    wanted, found = 0.9 * moocore.hypervolume(exact(line), ref=[0, 0], maximise=True), [[0, 0]]
+
+    def enough(rows):
+        found.extend(rows.loc[rows.get("fidelity", rows["status"]) != "cheap", ["a", "b"]].to_numpy().tolist())
+        return moocore.hypervolume(found, ref=[0, 0], maximise=True) >= wanted
+
+    objectives = {name: {"goal": "maximize"} for name in "ab"}
+    with scratch_campaign(
+        parameters=box(4), objectives=objectives, seed=seed, **({"fidelities": LEVELS} if fidelities else {})
+    ) as campaign:
+        trials = play(campaign, measure, 200 if fidelities else 60, until=enough)
+    return cost_until(trials, trials["trial"] == len(trials), 60)
+
+
+def reaction(seed, prior=None):
+    """Trials to come within 4% of the best yield of A -> B -> C, by temperature, time, catalyst and stirring."""
+    rng = np.random.default_rng(seed)
+    fast, slow, best_stirring = rng.uniform(0.5, 1.5), rng.uniform(0.1, 0.3), rng.uniform(0.3, 0.7)
+
+    def measure(rows):
+        dose = rows["hours"] * rows["c"] * np.exp(-5000 * (1 / rows["T"] - 1 / 600))
+        return (
+            (np.exp(-slow * dose) - np.exp(-fast * dose))
+            * np.exp(-8 * (rows["s"] - best_stirring) ** 2)
+            * (1 - 0.05 * rows["c"])
+        )
+
+    peak = (slow / fast) ** (slow / (fast - slow)) - (slow / fast) ** (fast / (fast - slow))
+    bounds = {"T": [450, 800], "hours": [0.1, 20], "c": [0.05, 1], "s": [0, 1]}
+    parameters = {name: {"type": "continuous", "bounds": ends} for name, ends in bounds.items()}
+    with scratch_campaign(
+        parameters=parameters, objectives={"y": {"goal": "maximize"} | ({"prior": prior} if prior else {})}, seed=seed
+    ) as campaign:
+        trials = play(campaign, measure, 60, until=lambda rows: (rows["y"] > 0.96 * peak).any())
+    return cost_until(trials, trials["y"] > 0.96 * peak, 60)
+
+
+DOSE = "hours * c * exp(-e * (1 / T - 1 / 600))"
+RIGHT = f"(exp(-k2 * {DOSE}) - exp(-k1 * {DOSE})) * exp(-w * (s - s0) ** 2)"
+
+# name: the baseline, and the case
+CASES = {
+    "alone": (None, climb),
+    "linear level": ("alone", lambda seed: climb(seed, lambda rows: 40 * hills(rows, seed, 0.02) - 7)),
+    "bent level": ("alone", lambda seed: climb(seed, lambda rows: np.exp(3 * hills(rows, seed, 0.02)))),
+    "unrelated level": ("alone", lambda seed: climb(seed, lambda rows: hills(rows, seed + 1000))),
+    "related campaign": ("alone", lambda seed: transfer(seed, lambda rows: 40 * hills(rows, seed, 0.02) - 7)),
+    "unrelated campaign": ("alone", lambda seed: transfer(seed, lambda rows: hills(rows, seed + 1000))),
+    "opposite campaign": ("alone", lambda seed: transfer(seed, lambda rows: -hills(rows, seed))),
+    "front alone": (None, lambda seed: front(seed, fidelities=False)),
+    "front with a level": ("front alone", lambda seed: front(seed, fidelities=True)),
+    "no prior": (None, reaction),
+    "right prior": ("no prior", lambda seed: reaction(seed, RIGHT)),
+    "wrong prior": ("no prior", lambda seed: reaction(seed, "a * hours ** n * exp(-b / T) + d * s")),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--seeds", type=int, default=12)
+    arguments, means = parser.parse_args(), {}
+    for name in arguments.cases:
+        baseline, case = CASES[name]
+        costs = [case(seed) for seed in range(arguments.seeds)]
+        means[name] = np.mean(costs)
+        ratio = f"{means[name] / means[baseline]:.2f} of {baseline}" if baseline in means else ""
+        print(f"{name:20}cost {means[name]:5.1f} ± {np.std(costs) / np.sqrt(len(costs)):.1f}  {ratio}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
