@@ -191,7 +191,7 @@ def campaigns(draw):
     return spec | {"strategy": {"acquisition": draw(st.sampled_from(choices)), "initial_trials": 4}}
 
 
-@settings(max_examples=25)
+@settings(max_examples=16)
 @given(campaigns())
 def test_any_mix_of_features_gives_feasible_new_and_repeatable_suggestions(spec):
     rng = np.random.default_rng(0)

@@ -1,11 +1,13 @@
 import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from bocli import Campaign, Finished, InputError
 from bocli.models.device import cores
@@ -144,15 +146,28 @@ class TestDevices:
         assert name in bo("suggest", "--device", name, status=2).err
 
     def test_no_tensor_is_made_off_the_chosen_one(self, folder):
-        """With `meta` as torch's default, a tensor that did not follow the others fails as it would beside a GPU."""
+        """Without a GPU, this is as near as a test comes to one: each new tensor has to be told its device."""
         spec = {
             "objectives": {"y": {"goal": "maximize"}, "z": {"goal": "match", "target": 0.5}},
             "outcomes": {"ok": {"type": "binary"}},
             "constraints": ["ok"],
         }
         campaign = with_results(folder, lambda rows: {"y": bowl(rows), "z": rows["x0"], "ok": rows["x1"] < 0.7}, **spec)
-        with torch.device("meta"):
-            assert len(campaign.predict(campaign.suggest(2))) == 2
+        strays, makers = (
+            [],
+            {getattr(torch, name) for name in ("tensor", "as_tensor", "zeros", "ones", "full", "eye", "arange")},
+        )
+
+        class Watch(TorchFunctionMode):
+            def __torch_function__(self, function, _, arguments=(), options=None):
+                caller = sys._getframe(1).f_code.co_filename
+                if function in makers and "/bocli/" in caller and not isinstance(arguments[0], torch.Tensor):
+                    strays.append("device" not in (options or {}) and caller)
+                return function(*arguments, **(options or {}))
+
+        with Watch():
+            campaign.predict(campaign.suggest(2))
+        assert set(strays) == {False}
 
     @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
     def test_cuda_predicts_as_the_cpu_does(self, folder):

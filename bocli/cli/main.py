@@ -1,5 +1,6 @@
 """The list of commands, and the exit statuses."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -82,6 +83,11 @@ def execute(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(200_000, 20, 20)  # importing torch makes a million objects, and none is garbage
+    with suppress(
+        AttributeError, OSError, TypeError
+    ):  # glibc: keep freed tensors' memory, which saves a tenth of a fit
+        for option in (-1, -3):  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD
+            ctypes.CDLL(None).mallopt(option, 32 * 2**20)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = execute(sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sized
 from pathlib import Path
 from typing import Annotated
 
@@ -77,7 +78,11 @@ def check(campaign: CampaignPath = HERE) -> None:
     record = books.check()
     if any(record.spec.evaluation(level).model_fields_set for level in record.spec.levels):
         check_evaluations(record.spec)
-    sizes = {"parameter": record.spec.settings, "objective": record.spec.objectives, "trial": record.trials}
+    sizes: dict[str, Sized] = {
+        "parameter": record.spec.settings,
+        "objective": record.spec.objectives,
+        "trial": record.trials,
+    }
     say(f"No faults: {', '.join(plural(len(each), noun) for noun, each in sizes.items())}.")
 
 

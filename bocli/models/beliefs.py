@@ -110,7 +110,9 @@ class Beliefs:
     def forecast(self, names: Sequence[str], sites: Sites, anchors: Sites | None = None) -> Forecast:
         """k x N, on the latent scales. Conditions that are NaN are averaged over the values seen."""
         each = []
-        for scenario in self._scenarios if np.isnan(sites.points).any() else [None]:
+        for scenario in (
+            self._scenarios if np.isnan(sites.points).any() else self._scenarios[len(self._scenarios) // 2 :][:1]
+        ):
             theirs = self.inputs(names, sites.take(slice(0)) if anchors is None else anchors, scenario)
             chunks = []
             for start in range(0, 1 if anchors is sites else len(sites.points), CHUNK):

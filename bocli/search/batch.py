@@ -29,7 +29,8 @@ SOURCE = "model"
 def pick_batch(plan: Plan, situation: Situation) -> None:
     if any(index not in plan.region.fixed for index in plan.shared):
         _choose_shared(plan, situation)
-    _pick(plan, situation, waves=WAVES * (1 + (plan.missing > 32)), effort=1)
+    # A forecast from thousands of trials is dear, and among so many the best are already near where the chains end.
+    _pick(plan, situation, waves=WAVES * (1 + (plan.missing > 32)), effort=0.5 if len(plan.trials) > 1000 else 1)
 
 
 def worth_of(record: Record, beliefs: Beliefs) -> Callable[[Points], Points] | None:
@@ -60,7 +61,8 @@ def _pick(plan: Plan, situation: Situation, *, waves: int, effort: float) -> Non
 
 
 def _guide(plan: Plan, situation: Situation, points: Points) -> Points:
-    outlook = situation.outlook(situation.beliefs.at(points))
+    """Under typical conditions only: the shortlist alone is averaged over them."""
+    outlook = situation.outlook(situation.beliefs.at(situation.beliefs.typical(points)))
     return acquisition(plan).guide(situation, outlook).nan_to_num(-math.inf).cpu().numpy()
 
 

@@ -28,6 +28,7 @@ class Cloud:
         self.plan, self.region = plan, plan.region
         self.tried = plan.region.allowed(tried) if plan.region.listed is not None else self._settled(tried)
         self.kept: Points | None = None
+        self.starts = self.tried
 
     def shortlist(self, score: Score, size: int, picks: int, effort: float = 1) -> Points:
         """Open points, the best first. `effort` scales the time spent."""
@@ -51,7 +52,10 @@ class Cloud:
         assert isinstance(region, GridRegion)
         if self.kept is None:
             self.kept = region.sample(max(int(RANDOM * effort), 4 * picks))
-        scattered, known = _best(score, self.kept, len(self.kept)), _best(score, self.tried, CHAINS // 2)
+            self.starts = _best(score, self.tried, 2 * CHAINS)
+        else:  # the chains go on from where they were
+            effort /= 3
+        scattered, known = _best(score, self.kept, len(self.kept)), _best(score, self.starts, CHAINS // 2)
         chains = np.concatenate([known, scattered])[: max(CHAINS, 2 * picks)]
         if not len(chains):
             return chains

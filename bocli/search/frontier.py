@@ -16,7 +16,7 @@ from bocli.models.beliefs import Beliefs
 from bocli.models.prediction import normal_nodes
 
 RAYS = 512
-MARGIN = 0.5  # of the front's range, by which the reference point lies behind it unless there is a `threshold`
+MARGIN = 0.35  # of the front's range, by which the reference point lies behind it unless there is a `threshold`
 
 
 class Frontier:

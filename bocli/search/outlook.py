@@ -20,7 +20,7 @@ from bocli.spec.schema import Spec
 from bocli.store.columns import Trial
 
 MOST_ANCHORS = 400
-MOST_INCUMBENTS = 1000
+MOST_INCUMBENTS = 500
 
 
 def explained(cross: Tensor, covariance: Tensor, noise: Tensor) -> Tensor:

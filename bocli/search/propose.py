@@ -59,7 +59,8 @@ def _by_model(plan: Plan, device: str | None) -> "Beliefs | None":
     beliefs = Beliefs(plan.space, plan.trials, plan.related, choose_device(device, len(done)))
     objectives = [name for name in spec.objectives if beliefs.has_lessons(name)]
     start = starting_level(plan) if plan.levels() else spec.target
-    begun = sum(trial.get("fidelity") == start or plan.forced is not None for trial in plan.trials)
+    # The cheapest level gets a design of its own, even where there are results at others.
+    begun = sum(trial.get("fidelity") == start or start != spec.levels[0] for trial in plan.trials)
     short = 0 if spec.before(start) else max(0, spec.strategy.initial_trials - begun)
     if any(map(beliefs.sources, objectives)) and len(plan.trials) < BORROWED:
         short = 0
