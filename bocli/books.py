@@ -92,7 +92,7 @@ class Books:
                 fixed, level = intake.fixed_values(record, fix or {}, fidelity)
                 if reason := standing.finished(record, level):
                     raise Finished(reason)
-                for remark in review.off_the_log_scale(spec, record.rows("completed", "partial")):
+                for remark in review.doubts(spec, record.rows("completed", "partial")):
                     log.warning(remark)
                 proposal = propose(record, count, fixed, level, self.device)
 

@@ -216,7 +216,9 @@ class TestEditingTheCampaign:
 
     def test_a_removed_parameter_or_label_keeps_its_cells(self, bo):
         declare(SIMPLE.replace("[Ar, N2]", "[Ar, He]"), RANDOM)
-        assert "N2" not in [row["gas"] for row in bo("suggest", "-n", 9).rows]
+        batch = bo("suggest", "-n", 9)
+        assert "N2" not in [row["gas"] for row in batch.rows]
+        assert 'gas is "N2" in trial 1' in batch.err
         declare(re.sub(".*gas.*\n", "", SIMPLE), RANDOM)
         bo("suggest")
         assert column(bo, "gas")[::10] == ["N2", ""]

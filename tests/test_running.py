@@ -224,3 +224,16 @@ def test_quick_evaluations_run_by_the_hundred(bo):
     write("f.py", "def f(trial):\n    return {'y': -abs(trial['x'] - 0.3)}\n")
     assert float(bo("run").rows[0]["x"]) == pytest.approx(0.3, abs=0.01)
     assert statuses(bo) == ["completed"] * 200
+
+
+def test_a_slip_in_the_campaign_file_does_not_end_a_running_trial(bo):
+    evaluating(
+        "test {trial} = 1 || { cd {campaign}; until test -e starts-1; do sleep 0.1; done; "
+        "cp campaign.yaml good; echo 'sead: 1' >> campaign.yaml; exit; }; " + HELD,
+        workers=2,
+    )
+    assert "sead" in finish(spawn("run"), status=1).err
+    wait_for(lambda: starts(1))
+    Path("good").replace("campaign.yaml")
+    Path("go").touch()
+    wait_for(lambda: statuses(bo)[0] == "completed")

@@ -94,6 +94,14 @@ def test_a_batch_keeps_its_distance_from_pending_trials(folder):
     assert np.linalg.norm(points[:, None] - points, axis=2)[np.triu_indices(4, 1)].min() > 0.03
 
 
+def test_a_batch_is_not_one_point_four_times_where_results_are_noisy(folder):
+    noise = np.random.default_rng(1).normal(0, 0.5, 60)
+    points = (
+        with_results(folder, lambda rows: rows.sum(axis=1) + noise, count=60).suggest(4).filter(like="x").to_numpy()
+    )
+    assert np.linalg.norm(points[:, None] - points, axis=2)[np.triu_indices(4, 1)].min() > 0.05
+
+
 @pytest.mark.parametrize("design", ["sobol", "latin"])
 def test_a_design_in_several_batches_still_covers_each_range_evenly(folder, design):
     campaign = write_campaign(folder, parameters=box(3), strategy={"initial_design": design, "initial_trials": 8})
@@ -114,9 +122,10 @@ def test_the_search_closes_in_on_an_optimum(folder):
     )  # 1 in 50,000 at random
 
 
-def test_one_penalty_value_does_not_blind_the_model(folder):
+@pytest.mark.parametrize("penalty", [-99, -1e6, -1e308])
+def test_one_penalty_value_does_not_blind_the_model(folder, penalty):
     campaign = with_results(
-        folder, lambda rows: bowl(rows).where(rows["x0"] < rows["x0"].max(), -1e6), count=20, width=2
+        folder, lambda rows: bowl(rows).where(rows["x0"] < rows["x0"].max(), penalty), count=20, width=2
     )
     assert bowl(campaign.suggest(4)).max() > -0.01
 

@@ -48,6 +48,7 @@ FORMS = {
     "padding": CLEAN.replace("\n", ",,\n,,,,,\n").encode(),
     "case and spaces": CLEAN.replace("hardness", " Hardness ").replace("Ar", " AR").replace(",", ", ").encode(),
     "unit in the header": CLEAN.replace("hardness", "hardness (HV)").encode(),
+    "another degree sign": CLEAN.replace("°C", "℃").encode(),
     "unicode minus": CLEAN.replace("-", "−").encode(),
     "words for flags": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",no\n").encode(),
     **{f"missing as {word}": CLEAN.replace("None,,", f"None,{word},").encode() for word in ("NA", "n/a", "#N/A")},

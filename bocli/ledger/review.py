@@ -31,7 +31,7 @@ def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
     for name, parameter in spec.inputs.items():
         allowed = "its bounds" if parameter.bounds else "its values"
         for trial in trials:
-            if name in trial and not parameter.admits(trial[name]):
+            if name in trial and not parameter.is_label and not parameter.admits(trial[name]):
                 found[f"{name} is outside {allowed}"].append(trial)
     for name, outcome in spec.results.items():
         low, high = outcome.bounds or (0, 0)
@@ -45,14 +45,22 @@ def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
     for rule in spec.space_constraints:
         holding = {trial["trial"] for trial in satisfying(spec, trials, [rule])}
         found[f"`{rule}` does not hold"] = [trial for trial in trials if trial["trial"] not in holding]
-    outside = [f"{remark} in {numbered(rows)}. The model still uses it." for remark, rows in found.items() if rows]
-    return outside + off_the_log_scale(spec, trials)
-
-
-def off_the_log_scale(spec: Spec, trials: list[Trial]) -> list[str]:
-    logged = [name for name in (*spec.inputs, *spec.results) if spec.declared(name).scale == "log"]
     return [
-        f"{name} is 0 or less in {numbered(rows)}, which a log scale cannot show. The model takes it as very small."
-        for name in logged
-        if (rows := [trial for trial in trials if trial.get(name, 1) <= 0])
-    ]
+        f"{remark} in {numbered(rows)}. The model still uses it." for remark, rows in found.items() if rows
+    ] + doubts(spec, trials)
+
+
+def doubts(spec: Spec, trials: list[Trial]) -> list[str]:
+    """What the model has to put its own reading on, which is said at every suggestion."""
+    found = []
+    for name in (name for name in (*spec.inputs, *spec.results) if spec.declared(name).scale == "log"):
+        if rows := [trial for trial in trials if trial.get(name, 1) <= 0]:
+            found.append(f"{name} is 0 or less in {numbered(rows)}, on a log scale. The model takes it as very small.")  # noqa: PERF401
+    for name, parameter in spec.inputs.items():
+        declared = {*parameter.values}
+        if parameter.is_label and declared and (rows := [t for t in trials if name in t and t[name] not in declared]):
+            labels = listing(dict.fromkeys(f'"{trial[name]}"' for trial in rows))
+            found.append(
+                f"{name} is {labels} in {numbered(rows)}. That is not among its values, and counts as another."
+            )
+    return found

@@ -19,6 +19,7 @@ class Warp:
 
     outcome: Outcome
     floor: float = 0.0  # stands for values of 0 or less on a log scale
+    least: float = -math.inf  # the gain that stands for penalty values
     origin: float = 0.0
     width: float = 1.0
     centre: float = 0.0
@@ -31,7 +32,8 @@ class Warp:
 
     def gain(self, values: Tensor) -> Tensor:
         """Values on their declared scale, turned so that more is better."""
-        return self.sign * (values.clamp_min(self.floor).log() if self.outcome.scale == "log" else values)
+        scaled = values.clamp_min(self.floor).log() if self.outcome.scale == "log" else values
+        return (self.sign * scaled).clamp(self.least, 1e100)
 
     def latent(self, values: Tensor) -> Tensor:
         place = (self.gain(values) - self.origin) / self.width
@@ -59,6 +61,7 @@ def warps(outcome: Outcome, values: Tensor) -> list[Warp]:
     """The warps worth trying, a linear one first. All are set by the values' own spread, so units do not matter."""
     positive = values[values > 0]
     plain = Warp(outcome, floor=float(positive.min()) / 2 if len(positive) else 1.0)
+    plain = replace(plain, least=_least_gain(plain.gain(values)))
     gains = plain.gain(values)
     worst, middle, best = float(gains.min()), float(gains.median()), float(gains.max())
     if worst == best:
@@ -73,5 +76,15 @@ def warps(outcome: Outcome, values: Tensor) -> list[Warp]:
     for origin, width in shapes:
         bent = torch.asinh((gains - origin) / width)
         ends = (worst - origin) / width, (best - origin) / width
-        found.append(Warp(outcome, plain.floor, origin, width, float(bent.mean()), float(bent.std()), ends))
+        found.append(
+            Warp(outcome, plain.floor, plain.least, origin, width, float(bent.mean()), float(bent.std()), ends)
+        )
     return [warp for warp in found if 0 < warp.spread < math.inf]
+
+
+def _least_gain(gains: Tensor) -> float:
+    """Results that fall short a thousand times as far as all the rest are penalties, such as 1e30, and merely bad."""
+    shortfalls = (gains.max() - gains.unique()).flip(0)[1:]
+    jumps = (shortfalls[1:] > 1000 * shortfalls[:-1]).nonzero()[:, 0]
+    jumps = jumps[jumps >= max(2, len(shortfalls) // 2)]
+    return float(gains.max() - 3 * shortfalls[jumps[0]]) if len(jumps) else -1e100

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Literal
 
 from bocli.books import Books
-from bocli.errors import Finished, RunError, listing
+from bocli.errors import Finished, InputError, RunError, listing
 from bocli.runner.answer import tail
 from bocli.runner.claims import Claims
 from bocli.runner.evaluation import Verdict, check_evaluations, run_folder
@@ -51,7 +51,7 @@ class Driver:
         self._has_answered, self._looked = False, -math.inf
 
     def run(self) -> Generator[Event | None, None, None]:
-        """Yields None while nothing happens. However it ends, local trials are stopped and Slurm jobs go on."""
+        """Yields None while nothing happens. When it is stopped, so are local trials; Slurm jobs go on."""
         try:
             while time.monotonic() < self.deadline:
                 yield from self._take_over()
@@ -72,6 +72,9 @@ class Driver:
                     yield from self._collect(ended)
                 yield None
             self.reason = "the time limit is reached"
+        except (InputError, RunError, OSError):  # a slip in a file must not cost the trials that are under way
+            self.local.let_go()
+            raise
         finally:
             self.local.close()
             self.claims.release(*self.claims.held)

@@ -50,6 +50,12 @@ class Local:
                 )
         return numbers
 
+    def let_go(self) -> None:
+        """Busy workers finish their trials, record them and exit."""
+        for worker in self.busy:
+            worker.stdin.close()  # type: ignore[union-attr]
+        self.busy = {}
+
     def close(self) -> None:
         """Busy workers are stopped, and their trials stay pending."""
         for worker in self.busy:

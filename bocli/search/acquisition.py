@@ -11,6 +11,8 @@ from bocli.models.prediction import normal_nodes
 from bocli.search.outlook import Outlook, Situation
 from bocli.search.plan import Plan
 
+NOVEL = 0.3  # the share of its variance that the trials under way have to leave a point, for it to count in full
+
 
 @dataclass(frozen=True)
 class Acquisition:
@@ -33,7 +35,11 @@ class Acquisition:
         for sigmas, share in self.long_shots:
             far = frontier.gain(frontier.optimistic(mean, sd, sigmas))
             gain = torch.where(far > 0, gain.maximum(share * far), gain)
-        return frontier.log_worth(gain) + _caution(situation, outlook)
+        # A rough model sees a little to gain even a hair from a pending trial, which to the user is the same experiment.
+        novelty = (
+            (sd**2 / outlook.unaided[:count] / NOVEL).mean(dim=0).clamp_max(1) if self.long_shots else sd.new_ones(1)
+        )
+        return frontier.log_worth(gain) + novelty.log() + _caution(situation, outlook)
 
     def score(self, situation: Situation, outlook: Outlook, plan: Plan) -> Tensor:
         if not self.choose or situation.seeks_feasibility:

@@ -86,7 +86,7 @@ def _pick_among(plan: Plan, situation: Situation, points: Points, picks: int) ->
         plan.add(points[index], levels[place], SOURCE)
         situation.note(at_target, index, at_target=place == 0)
         chosen.append(place * len(points) + index)
-        outlook = outlook.measuring(chosen[-1])
+        outlook = outlook.measuring(chosen[-1], situation.noise_share)
     if chosen and plan.missing:
         situation.anchor(outlook.sites.take(chosen))
     return bool(chosen)

@@ -38,6 +38,7 @@ class Outlook:
     sites: Sites
     mean: Tensor  # k x N
     variance: Tensor  # k x N
+    unaided: Tensor  # k x N: the variance without the trials under way
     noise: Tensor  # k x N
     log_works: Tensor  # N
     covariance: Tensor  # k x N x N, or k x N x 0 where only the variances were asked for
@@ -46,19 +47,18 @@ class Outlook:
     def sd(self) -> Tensor:
         return self.variance.clamp_min(1e-12).sqrt()
 
-    def measuring(self, index: int) -> "Outlook":
+    def measuring(self, index: int, noise_share: float) -> "Outlook":
         column = self.covariance[:, :, [index]]
-        factor = explained(column, column[:, [index]], self.noise[:, [index]])
+        factor = explained(column, column[:, [index]], noise_share * self.noise[:, [index]])
         return replace(
             self, variance=self.variance - factor[:, :, 0] ** 2, covariance=self.covariance - factor * factor.mT
         )
 
     def first(self, count: int) -> "Outlook":
-        vectors = (vector[..., :count] for vector in (self.mean, self.variance, self.noise, self.log_works))
-        mean, variance, noise, log_works = vectors
-        return Outlook(
-            self.sites.take(slice(count)), mean, variance, noise, log_works, self.covariance[:, :count, :count]
-        )
+        vectors = (self.mean, self.variance, self.unaided, self.noise, self.log_works)
+        mean, variance, unaided, noise, log_works = (vector[..., :count] for vector in vectors)
+        covariance = self.covariance[:, :count, :count]
+        return Outlook(self.sites.take(slice(count)), mean, variance, unaided, noise, log_works, covariance)
 
 
 class Situation:
@@ -69,6 +69,8 @@ class Situation:
         self.beliefs, self.objectives, self.rules = beliefs, objectives, learnable(beliefs)
         self.bound = [name for name in spec.results if any(name in rule.names for rule in self.rules)]
         self.names = list(dict.fromkeys([*objectives, *self.bound]))
+        # Allowing for all of the noise, a batch would be one point several times, a hair apart. Not so in a pool.
+        self.noise_share = 1 if spec.candidates else 0.05
         rows = [*plan.trials, *plan.picks]
         done = [trial for trial in plan.trials if trial["status"] in ("completed", "partial")]
         running = [trial for trial in rows if trial["status"] == "pending"]
@@ -127,7 +129,7 @@ class Situation:
         factor = explained(cross, *self._anchored)
         covariance = covariance - factor @ factor.mT if joint else covariance
         works = log_chance_to_work(self.beliefs, sites)
-        return Outlook(sites, mean, variance - factor.square().sum(dim=2), noise, works, covariance)
+        return Outlook(sites, mean, variance - factor.square().sum(dim=2), variance, noise, works, covariance)
 
     def log_chance(self, outlook: Outlook) -> Tensor:
         """That a trial works and keeps the constraints on outcomes."""
@@ -153,7 +155,7 @@ class Situation:
         if not len(self.anchors.points):
             return self.beliefs.tensor([]), self.beliefs.tensor([])
         joint = self.beliefs.forecast(self.names, self.anchors, self.anchors)
-        return joint.cross, joint.noise
+        return joint.cross, self.noise_share * joint.noise
 
 
 def _most_promising(spec: Spec, trials: list[Trial]) -> list[Trial]:

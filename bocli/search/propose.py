@@ -65,12 +65,9 @@ def _by_model(plan: Plan, device: str | None) -> "Beliefs | None":
     if any(map(beliefs.sources, objectives)) and len(plan.trials) < BORROWED:
         short = 0
     elif not objectives or lacks_shared_values(plan) or (short and plan.shared):
-        if done and not objectives:
-            log.log(
-                logging.INFO if short >= plan.missing else logging.WARNING,
-                "Too few different results for a model, so this batch goes on with the %s design.",
-                method,
-            )
+        if done and not objectives and (short < plan.missing or len(done) == len(plan.trials)):
+            level = logging.WARNING if short < plan.missing else logging.INFO
+            log.log(level, "Too few different results for a model, so this batch goes on with the %s design.", method)
         short = plan.missing
     if short:
         design(plan, min(short, plan.missing), method)

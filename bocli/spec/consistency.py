@@ -1,6 +1,7 @@
 """The faults that lie between sections of campaign.yaml."""
 
 import math
+import unicodedata
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
 
@@ -18,8 +19,8 @@ def inconsistencies(spec: Spec) -> Faults:
 
 
 def fold(text: str) -> str:
-    """What is left of a name or label when letter case and stray spaces do not count."""
-    return " ".join(text.split()).casefold()
+    """A name or label, where letter case, stray spaces and the way that accents are stored do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def _names(spec: Spec) -> Faults:

@@ -84,7 +84,10 @@ def trial_columns(spec: Spec) -> dict[str, Column]:
         columns[name] = Column("flag" if outcome.is_binary else "number", alias=spec.title(name))
     columns |= {f"{name}_sem": Column("amount") for name, outcome in spec.results.items() if not outcome.is_binary}
     columns["trial_cost"] = Column("amount")
-    return columns | {name: Column("time" if name.endswith("_at") else "text") for name in TRAILING_COLUMNS}
+    return columns | {
+        name: Column("time" if name.endswith("_at") else "text", alias=name.replace("_", " "))
+        for name in TRAILING_COLUMNS
+    }
 
 
 def adopt_names(table: Table, columns: Mapping[str, Column], distinct: Collection[str] = ()) -> list[str]:
