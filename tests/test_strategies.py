@@ -8,8 +8,8 @@ from scipy.stats import norm
 
 from bocli.books import Books
 from bocli.search.acquisition import acquisition
-from bocli.search.outlook import Situation
 from bocli.search.plan import Plan
+from bocli.search.situation import Situation
 from tests.campaigns import box, play, pool_parameters, write_campaign
 
 SURROGATES = ["gp", "forest", "boosting", "svr", "ridge", "neural", "random-features", "symbolic"]

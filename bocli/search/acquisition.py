@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from bocli.models.prediction import normal_nodes
-from bocli.search.outlook import Outlook, Situation
+from bocli.search.outlook import Outlook
 from bocli.search.plan import Plan
+from bocli.search.situation import Situation
 
 NOVEL = 0.3  # the share of its variance that the trials under way have to leave a point, for it to count in full
 
@@ -35,7 +36,7 @@ class Acquisition:
         for sigmas, share in self.long_shots:
             far = frontier.gain(frontier.optimistic(mean, sd, sigmas))
             gain = torch.where(far > 0, gain.maximum(share * far), gain)
-        # A rough model sees a little to gain even a hair from a pending trial, which to the user is the same experiment.
+        # A rough model sees a little to gain even a hair from a pending trial, which is really the same experiment.
         novelty = (
             (sd**2 / outlook.unaided[:count] / NOVEL).mean(dim=0).clamp_max(1) if self.long_shots else sd.new_ones(1)
         )

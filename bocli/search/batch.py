@@ -14,8 +14,8 @@ from bocli.models.beliefs import Beliefs, Sites
 from bocli.search.acquisition import acquisition, joint_samples
 from bocli.search.cloud import Cloud
 from bocli.search.fidelity import choose_level
-from bocli.search.outlook import Situation
 from bocli.search.plan import Plan
+from bocli.search.situation import Situation
 from bocli.space.space import Points
 from bocli.store.record import Record
 

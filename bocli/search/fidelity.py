@@ -13,8 +13,9 @@ from torch import Tensor
 
 from bocli.models.prediction import predict
 from bocli.search.frontier import Frontier
-from bocli.search.outlook import Outlook, Situation, explained
+from bocli.search.outlook import Outlook, explained
 from bocli.search.plan import Plan
+from bocli.search.situation import Situation
 from bocli.spec.schema import Level
 
 CONFIRMING = 0.3  # the share of its improvement that a result is worth now, when it could also be confirmed later

@@ -15,8 +15,9 @@ from gpytorch.distributions import MultitaskMultivariateNormal, MultivariateNorm
 from torch import Tensor
 
 from bocli.models.beliefs import Sites
-from bocli.search.outlook import Outlook, Situation
+from bocli.search.outlook import Outlook
 from bocli.search.plan import Plan
+from bocli.search.situation import Situation
 
 SAMPLES = 128
 MOST_EXACT = 3  # objectives. Beyond them the boxes of a front are too many, and the volume is measured along rays.

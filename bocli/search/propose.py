@@ -52,7 +52,7 @@ def _by_model(plan: Plan, device: str | None) -> "Beliefs | None":
     from bocli.models.beliefs import Beliefs
     from bocli.models.device import choose_device, computing
     from bocli.search.batch import pick_batch
-    from bocli.search.outlook import Situation
+    from bocli.search.situation import Situation
 
     spec, method = plan.spec, plan.spec.strategy.initial_design
     done = [trial for trial in plan.trials if trial["status"] in ("completed", "partial")]

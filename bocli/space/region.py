@@ -76,10 +76,12 @@ class Region(ABC):
                 kept &= np.isin(column, self.space.column(name, parameter.numbers or parameter.values))
         for index, value in self.fixed.items():
             kept &= (points[:, index] == value) | (index >= self.width)
-        points = points[kept]
-        points[:, self.width : -1] = [
-            self.fixed.get(index, np.nan) for index in range(self.width, len(self.space.names))
-        ]
+        return self.under_todays_conditions(points[kept])
+
+    def under_todays_conditions(self, points: Points) -> Points:
+        """The same array, with the fixed value of each condition, or else NaN."""
+        columns = range(self.width, len(self.space.names))
+        points[:, columns] = [self.fixed.get(index, np.nan) for index in columns]
         return points
 
 
@@ -153,6 +155,6 @@ class GridRegion(Region):
         return points
 
     def _points(self, values: Points) -> Points:
-        rest = [*(self.fixed.get(index, np.nan) for index in range(self.width, len(self.space.names))), -1]
         values = values[holds(self.space, self.rules, values)]
-        return np.column_stack([values, np.tile(rest, (len(values), 1))])
+        rest = np.full((len(values), len(self.space.spec.conditions) + 1), -1)
+        return self.under_todays_conditions(np.column_stack([values, rest]))
