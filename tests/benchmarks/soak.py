@@ -63,7 +63,8 @@ def storm(folder, tasks, kills, rng):
         time.sleep(rng.uniform(0, 0.06))
         if kills:
             holding = [pid for pid in holders(folder) if pid in running]
-            victim = rng.choice(holding if holding and rng.random() < 0.05 else list(running))
+            remote = [pid for pid in holding if running[pid][1] and struck[1] < 4]  # each costs a lease of waiting
+            victim = rng.choice(remote or (holding if holding and rng.random() < 0.05 else list(running)))
             os.kill(victim, signal.SIGKILL)
             struck[running[victim][1]] += victim in holding
         while running and (ended := os.waitpid(-1, os.WNOHANG))[0]:
