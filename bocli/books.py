@@ -21,8 +21,8 @@ from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import record as records
 from bocli.store.columns import Trial, refuse_faults
 from bocli.store.commit import PRIVATE, commit
+from bocli.store.lease import Lease
 from bocli.store.record import Record
-from bocli.store.sharing import lease
 from bocli.store.table import Table
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Books:
             raise InputError(f'--key: "{key}" would be the same for every job. Is a variable unset?')
         self._load_the_engine(spec)
         # Suggestions queue on a lock of their own, so that `observe` never waits for a fit.
-        with nullcontext() if dry_run else lease(self.folder / PRIVATE / "suggest.lock").acquire(poll_interval=0.1):
+        with nullcontext() if dry_run else Lease(self.folder / PRIVATE / "suggest.lock"):
             while True:
                 record = records.read(spec)
                 if earlier := batch_of(record, key):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bocli.store.sharing import lease
+from bocli.store.lease import Lease
 from tests.conftest import ROOT, SIMPLE, declare, finish, spawn, wait_for
 
 RANDOM = "strategy: {acquisition: random}\n"
@@ -100,6 +100,12 @@ class TestInterruptions:
         finish(paused)
         assert results(bo) == ["1", "2", ""]
 
+    def test_a_lock_whose_holder_died_before_signing_it_runs_out(self, folder):
+        (folder / "empty.lock").touch()
+        waiter = Lease(folder / "empty.lock", seconds=0.5)
+        assert not waiter.take()
+        wait_for(waiter.take, seconds=20)
+
     def test_a_full_disk_leaves_trials_csv_as_it_was(self, bo):
         before = Path("trials.csv").read_bytes()
         for room in (len(before) // 2, Path("history.jsonl").stat().st_size + 20):
@@ -118,7 +124,7 @@ class TestInterruptions:
         assert results(bo) == ["2", "", ""]
 
     def test_observe_does_not_wait_for_a_suggestion(self, folder):
-        with lease(folder / ".bo" / "suggest.lock"):
+        with Lease(folder / ".bo" / "suggest.lock"):
             asking = spawn("suggest")
             finish(spawn("observe", "-t", 1, "y=1"))
             assert asking.poll() is None

@@ -15,6 +15,7 @@ from bocli.spec.execution import SurrogateName
 from bocli.spec.outcomes import Outcome
 
 TREES = 48
+WORTH_BOOSTING = 5000  # trials, from which boosted trees are both quicker and more accurate than a forest
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,11 @@ class Recipe:
         if not self.rugged or layout.hints or len(x) < 4:  # trees could not follow a hint beyond what they have seen
             return process, process.warp
         targets = process.warp.latent(values)
-        forest = Ensemble.bagged(learners.tree, TREES, x, targets, self.rng, float(process.weights @ process.noise))
-        return Average(process, forest, targets), process.warp
+        if len(x) > WORTH_BOOSTING:
+            trees = Ensemble.bagged(learners.boosting, 6, x, targets, self.rng)
+        else:
+            trees = Ensemble.bagged(learners.tree, TREES, x, targets, self.rng, float(process.weights @ process.noise))
+        return Average(process, trees, targets), process.warp
 
     def _named(self, x: Tensor, targets: Tensor, noise: Tensor) -> Surrogate:
         match self.name:

@@ -21,11 +21,13 @@ def tree(x: Array, y: Array, seed: int) -> Member:
 
 def boosting(x: Array, y: Array, seed: int) -> Member:
     from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+    from threadpoolctl import threadpool_limits
 
     if len(x) > 1000:
-        return partial(
-            HistGradientBoostingRegressor(max_iter=200, early_stopping=False, random_state=seed).fit(x, y).predict
-        )
+        size = {"max_iter": 200, "max_leaf_nodes": min(100, len(x) // 200 + 8), "max_bins": 63, "max_features": 0.3}
+        histograms = HistGradientBoostingRegressor(learning_rate=0.12, early_stopping=False, random_state=seed, **size)
+        with threadpool_limits(1, "openmp"):  # the members already share the cores
+            return partial(histograms.fit(x, y).predict)
     booster = GradientBoostingRegressor(n_estimators=40, learning_rate=0.2, max_features=0.5, random_state=seed)
     return partial(booster.fit(x, y).predict)
 

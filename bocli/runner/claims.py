@@ -1,32 +1,23 @@
 """Which driver tends which trial."""
 
 import time
-from typing import TYPE_CHECKING
-
-from filelock import Timeout
 
 from bocli.runner.evaluation import run_folder
 from bocli.spec.schema import Spec
-from bocli.store.sharing import LEASE_SECONDS, lease
-
-if TYPE_CHECKING:
-    from filelock import SoftFileLease
+from bocli.store.lease import LEASE_SECONDS, Lease
 
 
 class Claims:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.held: dict[int, SoftFileLease] = {}
-        # A lease runs out on the clock of whoever watches it, so those of other drivers are kept and tried again.
-        self._watched: dict[int, tuple[SoftFileLease, float]] = {}
+        self.held: dict[int, Lease] = {}
+        self._watched: dict[int, tuple[Lease, float]] = {}  # those of other drivers, and since when
         self._began = time.monotonic()
 
     def take(self, number: int) -> bool:
         if number not in self._watched:
-            self._watched[number] = lease(run_folder(self.spec, number) / ".tended"), time.monotonic()
-        try:
-            self._watched[number][0].acquire(timeout=0.02, poll_interval=0.01)
-        except Timeout:
+            self._watched[number] = Lease(run_folder(self.spec, number) / ".tended"), time.monotonic()
+        if not self._watched[number][0].take():
             return False
         self.held[number] = self._watched.pop(number)[0]
         return True

@@ -12,8 +12,8 @@ from bocli.errors import InputError
 from bocli.ledger.observe import Options, observe
 from bocli.runner.evaluation import Evaluator, Killed, Verdict, run_folder
 from bocli.store.commit import commit
+from bocli.store.lease import Lease
 from bocli.store.record import Record
-from bocli.store.sharing import lease
 from bocli.store.table import Table
 
 # Longer than other leases: to take a live job for dead costs its whole run.
@@ -25,8 +25,7 @@ def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
     spec = books.spec
     with ExitStack() as leases:
         for number in sorted(numbers):
-            running = lease(run_folder(spec, number) / ".running", RUNNING_LEASE_SECONDS, on_compromise=_give_way)
-            leases.enter_context(running.acquire(poll_interval=0.2))
+            leases.enter_context(Lease(run_folder(spec, number) / ".running", RUNNING_LEASE_SECONDS, _give_way))
         record = books.read()
         try:
             for number in numbers:

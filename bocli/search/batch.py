@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from bocli.models.beliefs import Beliefs, Sites
-from bocli.search.acquisition import acquisition, joint_samples
+from bocli.search.acquisition import Acquisition, acquisition, joint_samples
 from bocli.search.cloud import Cloud
 from bocli.search.fidelity import choose_level
 from bocli.search.plan import Plan
@@ -22,7 +22,7 @@ from bocli.store.record import Record
 log = logging.getLogger(__name__)
 
 WAVES = 4  # times that candidates are drawn afresh in a batch, and twice that in a large one
-SHARED_CHOICES = 6
+SHARED_CHOICES = 5
 SOURCE = "model"
 
 
@@ -94,14 +94,17 @@ def _pick_among(plan: Plan, situation: Situation, points: Points, picks: int) ->
 
 def _choose_shared(plan: Plan, situation: Situation) -> None:
     """Sketch a batch for each of several values, and keep the one whose batch gains most (Vellanki et al. 2017)."""
-    points = Cloud(plan, situation.tried).shortlist(partial(_guide, plan, situation), 256, 8, effort=0.5)
-    if not len(points):
+    cloud = Cloud(plan, situation.tried)
+    if not len(points := cloud.shortlist(partial(_guide, plan, situation), 256, 8, effort=0.5)):
         return
-    # The value of the best single point, and others from across the range of those that good points have.
+    if plan.region.listed is None:  # where the best trials' own values may lie between those drawn
+        points = np.concatenate([points, cloud.starts])
+    # The values of the most promising point and of the best prediction, and others from across the range.
     _, firsts = np.unique(points[:, plan.shared], axis=0, return_index=True)
     spread = firsts[np.linspace(0, len(firsts) - 1, SHARED_CHOICES + 1).round().astype(int)[1:-1]]
     top = int(_guide(plan, situation, points).argmax())
-    places = [top, *(firsts if len(firsts) <= SHARED_CHOICES + 2 else spread)]
+    surest = int(Acquisition(0).guide(situation, situation.outlook(situation.beliefs.at(points))).argmax())
+    places = [top, surest, *(firsts if len(firsts) <= SHARED_CHOICES + 2 else spread)]
     regions = {points[place, plan.shared].tobytes(): plan.sharing(points[place]) for place in places}
     seed, worths = int(plan.rng.integers(2**31)), []
     for region in regions.values():

@@ -14,8 +14,9 @@ from typing import TypeVar
 from bocli.errors import RunError
 from bocli.spec.schema import Spec
 from bocli.store import history
+from bocli.store.lease import Lease
 from bocli.store.record import FILE, Record, read, read_content
-from bocli.store.sharing import lease, share
+from bocli.store.sharing import share
 
 PRIVATE = ".bo"
 _ATTEMPTS = 100
@@ -32,7 +33,7 @@ def commit(spec: Spec, command: str, change: Callable[[Record], Answer], *, dry_
         raise PermissionError(errno.EACCES, "the campaign is read-only", str(path))
     for _ in range(_ATTEMPTS):
         temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
-        with lease(spec.folder / PRIVATE / "write.lock").acquire(poll_interval=0.05):
+        with Lease(spec.folder / PRIVATE / "write.lock"):
             try:
                 with temporary.open("xb") as stream:
                     for other in set(path.parent.glob(f".{path.name}.*.tmp")) - {temporary}:

@@ -1,23 +1,8 @@
-"""Files and locks that several users, on several hosts, can share."""
+"""Files and folders that several users can share."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from filelock import SoftFileLease
-
-# All who contend for a lock must agree on its lease. A dead holder on the same host is noticed at once.
-LEASE_SECONDS = 10.0
-
-
-def lease(path: Path, seconds: float = LEASE_SECONDS, **options: Any) -> "SoftFileLease":
-    """A lock that its holder keeps fresh. Unlike flock, it excludes other nodes on every cluster file system."""
-    from filelock import SoftFileLease
-
-    make_folder(path.parent)
-    return SoftFileLease(path, lease_duration=seconds, mode=_mode_within(path.parent), **options)
 
 
 def make_folder(path: Path) -> Path:
@@ -50,7 +35,3 @@ def replace_bytes(path: Path, content: bytes | memoryview) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def _mode_within(folder: Path) -> int:
-    return folder.stat().st_mode & 0o666

@@ -12,7 +12,6 @@ import numpy as np
 
 from bocli.search import batch
 from tests.benchmarks import tables
-from tests.benchmarks.help import hills
 from tests.campaigns import UNIT, box, play, pool_parameters, scratch_campaign
 
 
@@ -29,7 +28,7 @@ def wasted(seed, learning):
 
 
 def oven(seed, whole):
-    """How far below the peak five batches of six end, when the first input is shared."""
+    """How far below the top of a tilted bowl five batches of eight end, in decades, when the first input is shared."""
 
     def first_points(plan, situation):
         sketch = plan.within(plan.region)
@@ -42,7 +41,13 @@ def oven(seed, whole):
         mock.patch.object(batch, "_choose_shared", choose),
         scratch_campaign(parameters=box(4) | {"x0": UNIT | {"shared": True}}, seed=seed) as campaign,
     ):
-        return 1 - play(campaign, lambda rows: hills(rows, seed), 30, batch=6)["y"].max()
+        top = np.random.default_rng(seed).uniform(0.2, 0.8, 4)
+
+        def bowl(rows):
+            apart = rows[list(box(4))].to_numpy() - top
+            return np.exp(-3 * (apart**2).sum(axis=1) - 2 * apart[:, :2].sum(axis=1) ** 2)
+
+        return np.log10(1 - play(campaign, bowl, 40, batch=8)["y"].max())
 
 
 def glasses(table, seed, acquisition):
@@ -70,7 +75,7 @@ def main():
     arguments = parser.parse_args()
     cases = {
         "failed trials": (wasted, (), True, False, 1),
-        "shortfall with a shared setting": (oven, (), True, False, 5),
+        "log shortfall with a shared setting": (oven, (), True, False, 5),
     }
     for name, (case, file) in (
         {"glasses": (glasses, "metallic_glass"), "hypervolume": (front, "redoxmers")}.items() if arguments.data else ()
