@@ -231,6 +231,12 @@ class TestTheReport:
             )
         before = Path("trials.csv").read_bytes()
         bo("report")
+        exports = """<script>Promise.all(drawn).then(async (plots) => {
+            document.body.dataset.tables = figures().filter((figure) => asCsv(figure).split("\\n").length > 2).length;
+            document.body.dataset.image = (await Plotly.toImage(plots[0], {format: "svg"})).slice(0, 18);
+        })</script>"""
+        with Path("report.html").open("a") as stream:
+            stream.write(exports)
         quiet = "--disable-gpu --disable-quic --no-first-run"
         quiet += " --disable-background-networking --disable-component-update --disable-sync"
         flags = [
@@ -252,7 +258,8 @@ class TestTheReport:
         )
         body = re.sub(r"<script.*?</script>", "", page.stdout, flags=re.DOTALL)
         assert "CONSOLE" not in page.stderr
-        assert f'data-drawn="{body.count("<figure")}"' in body
+        count = body.count("<figure")
+        assert f'data-drawn="{count}" data-tables="{count}" data-image="data:image/svg+xml"' in body
         assert "<img src" not in re.sub(r'data-unformatted="[^"]*"', "", body)
         assert re.search(r"<text[^>]*>[^<]*&lt;img src=x", body)
         assert ({"Pareto front", "The model of z", "What matters"} <= {*self.titles()}, "ternarylayer" in body) == (

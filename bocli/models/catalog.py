@@ -35,7 +35,8 @@ class Recipe:
             plain = Warped(values, errors, choices[:1])
             return self._named(x, plain.targets, plain.noise), plain.warp
         # A physical model is of the outcome as declared, and a warp would bend it out of shape.
-        if outcome.prior or (layout.hints and len(x) < 10):
+        # A few results cannot choose a warp and a link at once, and boosted trees predict better without one.
+        if outcome.prior or (layout.hints and len(x) < 10) or len(x) > WORTH_BOOSTING:
             choices = choices[:1]
         if below and layout.vouched and len(x) > 1 and float((bent := below.latent(values)).std()) > 1e-6:
             choices.append(
@@ -50,7 +51,7 @@ class Recipe:
             return process, process.warp
         targets = process.warp.latent(values)
         if len(x) > WORTH_BOOSTING:
-            trees = Ensemble.bagged(learners.boosting, 6, x, targets, self.rng)
+            trees = Ensemble.bagged(learners.boosting, 5, x, targets, self.rng, share=0.85)
         else:
             trees = Ensemble.bagged(learners.tree, TREES, x, targets, self.rng, float(process.weights @ process.noise))
         return Average(process, trees, targets), process.warp

@@ -46,9 +46,13 @@ class Ensemble(Surrogate):
         targets: Tensor,
         rng: np.random.Generator,
         noise: float | None = None,
+        share: float | None = None,
     ) -> "Ensemble":
+        """Each member learns from a bootstrap sample, or from this `share` of the trials."""
         features, values = _array(x), targets.cpu().numpy()
         bags, seeds = rng.integers(len(x), size=(members, len(x))), rng.integers(2**31, size=members).tolist()
+        if share:
+            bags = rng.random(bags.shape).argsort(axis=1)[:, : int(share * len(x))]
         with ThreadPoolExecutor(torch.get_num_threads() if len(x) > _WORTH_THREADS else 1) as threads:
             fitted = list(threads.map(lambda bag, seed: learn(features[bag], values[bag], seed), bags, seeds))
 
@@ -56,7 +60,7 @@ class Ensemble(Surrogate):
             features = _array(x)
             return x.new_tensor(np.array([member(features).ravel() if len(x) else [] for member in fitted]))
 
-        return cls(votes, x, targets, x.new_tensor(left_out(bags)), noise)
+        return cls(votes, x, targets, x.new_tensor(left_out(bags, len(x))), noise)
 
     def forecast(self, x: Tensor, anchors: Tensor) -> Forecast:
         voted = self.votes(x)
@@ -69,8 +73,8 @@ class Ensemble(Surrogate):
         return Forecast(mean, self.stretch * variance, torch.full_like(mean, self.noise), self.stretch * cross)
 
 
-def left_out(bags: Array) -> Array:
-    return np.array([np.bincount(bag, minlength=len(bag)) == 0 for bag in bags])
+def left_out(bags: Array, count: int) -> Array:
+    return np.array([np.bincount(bag, minlength=count) == 0 for bag in bags])
 
 
 def _array(x: Tensor) -> Array:

@@ -24,7 +24,7 @@ def boosting(x: Array, y: Array, seed: int) -> Member:
     from threadpoolctl import threadpool_limits
 
     if len(x) > 1000:
-        size = {"max_iter": 200, "max_leaf_nodes": min(100, len(x) // 200 + 8), "max_bins": 63, "max_features": 0.3}
+        size = {"max_iter": 300, "max_leaf_nodes": min(100, len(x) // 200 + 8), "max_bins": 63, "max_features": 0.3}
         histograms = HistGradientBoostingRegressor(learning_rate=0.12, early_stopping=False, random_state=seed, **size)
         with threadpool_limits(1, "openmp"):  # the members already share the cores
             return partial(histograms.fit(x, y).predict)

@@ -35,4 +35,4 @@ def network(x: Tensor, targets: Tensor, rng: np.random.Generator) -> Ensemble:
         return -torch.autograd.grad(misfit, weights)[0] - (weights - draws)
 
     weights = ascend(draws, gradient, steps=min(1500, 150 + len(x)), rate=0.06)
-    return Ensemble(lambda x: forward(weights, x), x, targets, x.new_tensor(left_out(bags)))
+    return Ensemble(lambda x: forward(weights, x), x, targets, x.new_tensor(left_out(bags, len(x))))

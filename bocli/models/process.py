@@ -32,16 +32,18 @@ class Process(Surrogate):
             .add(0.1 if layout.vouched else 0.0025)
             .sqrt()
         )
-        tuned = _subset(likelihood.targets, MOST_TUNED, 0.1, rng)
+        tuned = _subset(likelihood.targets, MOST_TUNED, rng)
         tuning = likelihood.select(tuned)
         self._tune(x[tuned], tuning, rng)
         if isinstance(likelihood, Warped) and len(tuned) < len(x):
             likelihood = Warped(likelihood.values, likelihood.errors, [tuning.warp])
-        rows = _subset(likelihood.targets, MOST_EXACT // (2 if likelihood.settling > 1 else 1), 0.3, rng)
+        rows = _subset(likelihood.targets, MOST_EXACT // (2 if likelihood.settling > 1 else 1), rng)
         self._condition(x[rows], tuning if len(tuned) == len(x) else likelihood.select(rows))
-        assert self.held_out
-        blank = x.new_full((len(x),), torch.nan)
-        self.held_out = Forecast._make([*(blank.index_copy(0, rows, part) for part in self.held_out[:3]), x[:, :0]])
+        if len(rows) < len(x):  # the subset leans to the best, so it is no fair sample to be judged on
+            others = np.setdiff1d(np.arange(len(x)), rows.cpu().numpy())
+            rows = torch.as_tensor(rng.permutation(others)[:MOST_EXACT], device=x.device)
+            blank, found = x.new_full((len(x),), torch.nan), self.forecast(x[rows], x[:0])
+            self.held_out = Forecast._make([*(blank.index_copy(0, rows, part) for part in found[:3]), x[:, :0]])
 
     def _tune(self, x: Tensor, likelihood: Likelihood, rng: np.random.Generator) -> None:
         prior = Prior(self.layout, 6 if len(x) <= 100 else 3, likelihood.amplitude, like=x)
@@ -120,9 +122,9 @@ class Process(Surrogate):
         return 0.9 * trust[:, None] * self._hints(x).sum(dim=1) / max(self.layout.hints, 1)
 
 
-def _subset(targets: Tensor, size: int, best_share: float, rng: np.random.Generator) -> Tensor:
-    """Row numbers: a share of the best, where the search will look, and the rest at random."""
+def _subset(targets: Tensor, size: int, rng: np.random.Generator) -> Tensor:
+    """Row numbers: a tenth from the best, where the search will look, and the rest at random."""
     priority = targets.new_tensor(rng.random(len(targets)))
     if len(targets) > size:
-        priority[(targets + 1e-9 * priority).topk(int(size * best_share)).indices] = 2
+        priority[(targets + 1e-9 * priority).topk(size // 10).indices] = 2
     return priority.topk(min(size, len(targets))).indices.sort().values

@@ -24,6 +24,7 @@ class Acquisition:
     # Wider bounds, and the share of their gain that counts. They take over once an optimum is known so well that little
     # is left to gain there, and so lead the search on to others.
     long_shots: tuple[tuple[float, float], ...] = ()
+    spaced: bool = False  # whether it keeps clear of the trials under way, more than the model alone would
 
     def guide(self, situation: Situation, outlook: Outlook) -> Tensor:
         count, frontier = len(situation.objectives), situation.frontier
@@ -37,9 +38,7 @@ class Acquisition:
             far = frontier.gain(frontier.optimistic(mean, sd, sigmas))
             gain = torch.where(far > 0, gain.maximum(share * far), gain)
         # A rough model sees a little to gain even a hair from a pending trial, which is really the same experiment.
-        novelty = (
-            (sd**2 / outlook.unaided[:count] / NOVEL).mean(dim=0).clamp_max(1) if self.long_shots else sd.new_ones(1)
-        )
+        novelty = (sd**2 / outlook.unaided[:count] / NOVEL).mean(dim=0).clamp_max(1) if self.spaced else sd.new_ones(1)
         return frontier.log_worth(gain) + novelty.log() + _caution(situation, outlook)
 
     def score(self, situation: Situation, outlook: Outlook, plan: Plan) -> Tensor:
@@ -73,7 +72,9 @@ def acquisition(plan: Plan) -> Acquisition:
     if plan.spec.candidates:
         # No pick can be a near copy of the last, so half of them can harvest what the other half find.
         return Acquisition(1.9 if (len(plan.trials) + len(plan.picks)) % 2 else 0.5)
-    return Acquisition(1.5, long_shots=((4, 0.1), (10, 0.01)))
+    if len(plan.spec.objectives) > 1:  # a front always has gaps to fill, and long shots only drew trials away from them
+        return Acquisition(2, spaced=True)
+    return Acquisition(1.5, long_shots=((4, 0.1), (10, 0.01)), spaced=True)
 
 
 def _caution(situation: Situation, outlook: Outlook) -> Tensor:

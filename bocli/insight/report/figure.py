@@ -44,11 +44,9 @@ def axis(spec: Spec, name: str, prefix: str = "") -> Part:
     declared = spec.declared(name)
     is_label = name in spec.inputs and spec.inputs[name].is_label
     kind = "category" if is_label else "log" if declared.scale == "log" else "linear"
-    return (
-        titled(prefix + spec.title(name))
-        | {"type": kind}
-        | ({"minorloglabels": "complete", "exponentformat": "e"} if kind == "log" else {})
-    )
+    decades = {"dtick": 1} if declared.bounds and declared.bounds[1] >= 100 * declared.bounds[0] else {}
+    ticks = {"minorloglabels": "complete", "exponentformat": "e", **decades} if kind == "log" else {}
+    return titled(prefix + spec.title(name), type=kind, **ticks)
 
 
 def titled(title: str, **more: Any) -> Part:

@@ -169,7 +169,8 @@ class Cuts:
         known = np.array(parameter.bounds or parameter.numbers or [*pooled, *self.beliefs.seen.points[:, column]])
         known = known[known > 0 if parameter.scale == "log" else np.isfinite(known)]
         spacing = np.geomspace if parameter.scale == "log" else np.linspace
-        return np.unique(spacing(known.min(), known.max(), count)) if len(known) else known
+        values = spacing(known.min(), known.max(), count) if len(known) else known
+        return np.unique(values.round() if parameter.type == "integer" else values)
 
     def _through(self, changes: dict[str, Points]) -> Points:
         points = self.centre.repeat(len(next(iter(changes.values()))), axis=0)
