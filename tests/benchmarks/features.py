@@ -75,7 +75,7 @@ def main():
     arguments = parser.parse_args()
     cases = {
         "failed trials": (wasted, (), True, False, 1),
-        "log shortfall with a shared setting": (oven, (), True, False, 5),
+        "log shortfall with a shared setting": (oven, (), True, False, 3),
     }
     for name, (case, file) in (
         {"glasses": (glasses, "metallic_glass"), "hypervolume": (front, "redoxmers")}.items() if arguments.data else ()

@@ -11,10 +11,7 @@ import numpy as np
 from tests.campaigns import box, play, scratch_campaign
 
 COSTS = {"cheap": 0.1, "exact": 1.0}
-
-
-def levels(costs):
-    return {"fidelities": {level: {"cost": cost, "target": level == "exact"} for level, cost in costs.items()}}
+LEVELS = {"fidelities": {level: {"cost": cost, "target": level == "exact"} for level, cost in COSTS.items()}}
 
 
 def hills(rows, seed, shift=0.0):
@@ -25,9 +22,9 @@ def hills(rows, seed, shift=0.0):
     return (heights**4).sum(axis=1) ** 0.25
 
 
-def cost_until(trials, reached, most, costs=COSTS):
+def cost_until(trials, reached, most):
     """The cost up to the first trial that is good enough; `most` and a half as much again if there is none."""
-    spent = trials["fidelity"].map(costs).cumsum() if "fidelity" in trials else trials["trial"]
+    spent = trials["fidelity"].map(COSTS).cumsum() if "fidelity" in trials else trials["trial"]
     return float(spent[reached].iloc[0]) if reached.any() else 1.5 * most
 
 
@@ -40,7 +37,7 @@ def climb(seed, cheap=None, **spec):
     def good(rows):
         return (rows["y"] > 0.95) & (rows.get("fidelity", "exact") == "exact")
 
-    with scratch_campaign(parameters=box(4), seed=seed, **spec, **(levels(COSTS) if cheap else {})) as campaign:
+    with scratch_campaign(parameters=box(4), seed=seed, **spec, **(LEVELS if cheap else {})) as campaign:
         trials = play(campaign, measure, 200 if cheap else 60, until=lambda rows: good(rows).any())
     return cost_until(trials, good(trials), 60)
 
@@ -51,7 +48,7 @@ def transfer(seed, earlier):
         return climb(seed, learn_from=[str(source.folder)])
 
 
-def front(seed, costs=None):
+def front(seed, fidelities=False):
     """The cost of 90% of the hypervolume of two shifted quadratic bowls, whose cheap level is bent and offset."""
     centres = np.random.default_rng(seed).uniform(0.1, 0.9, (2, 4))
 
@@ -76,10 +73,10 @@ def front(seed, costs=None):
 
     objectives = {name: {"goal": "maximize"} for name in "ab"}
     with scratch_campaign(
-        parameters=box(4), objectives=objectives, seed=seed, **(levels(costs) if costs else {})
+        parameters=box(4), objectives=objectives, seed=seed, **(LEVELS if fidelities else {})
     ) as campaign:
-        trials = play(campaign, measure, 400 if costs else 60, until=enough)
-    return cost_until(trials, trials["trial"] == len(trials), 60, costs)
+        trials = play(campaign, measure, 400 if fidelities else 60, until=enough)
+    return cost_until(trials, trials["trial"] == len(trials), 60)
 
 
 def reaction(seed, prior=None):
@@ -118,8 +115,7 @@ CASES = {
     "unrelated campaign": ("alone", lambda seed: transfer(seed, lambda rows: hills(rows, seed + 1000))),
     "opposite campaign": ("alone", lambda seed: transfer(seed, lambda rows: -hills(rows, seed))),
     "front alone": (None, front),
-    "front, level at 1/10": ("front alone", lambda seed: front(seed, COSTS)),
-    "front, level at 1/25": ("front alone", lambda seed: front(seed, COSTS | {"cheap": 0.04})),
+    "front with a level": ("front alone", lambda seed: front(seed, fidelities=True)),
     "no prior": (None, reaction),
     "right prior": ("no prior", lambda seed: reaction(seed, RIGHT)),
     "wrong prior": ("no prior", lambda seed: reaction(seed, "a * hours ** n * exp(-b / T) + d * s")),
