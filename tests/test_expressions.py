@@ -44,6 +44,10 @@ def test_the_rest_of_python_is_refused(text):
         Expression.parse(text)
 
 
+def test_a_label_can_be_compared_with_an_empty_column():
+    assert Expression.parse('gas == "Ar"').holds({"gas": []}).tolist() == []
+
+
 def test_a_tower_of_powers_is_only_infinite():
     assert Expression.parse("9 ** 9 ** 9 ** 9")({}) == math.inf
 

@@ -99,7 +99,7 @@ def test_the_matern_terms_are_gpytorchs(member, order):
     assert torch.allclose(ours, theirs(x).to_dense(), atol=1e-6)
 
 
-def test_a_subset_of_many_trials_predicts_as_well_as_botorch_on_its_own_limit(monkeypatch):
+def test_a_subset_of_many_trials_predicts_within_the_noise_and_nearly_as_well_as_botorch_on_all(monkeypatch):
     monkeypatch.setattr(process, "MOST_TUNED", 60)
     monkeypatch.setattr(process, "MOST_EXACT", 200)
     x, asked = uniform(300, 3), uniform(200, 3, seed=5)
@@ -108,7 +108,7 @@ def test_a_subset_of_many_trials_predicts_as_well_as_botorch_on_its_own_limit(mo
         (warp.value(model.mean(asked)) - smooth(asked)).square().mean().sqrt()
         for model, warp in (fit("auto", x, y), fit("gp", x, y))
     )
-    assert ours < 1.5 * theirs
+    assert ours < min(0.05, 2 * theirs)
 
 
 def test_an_average_has_the_moments_of_its_mixture():

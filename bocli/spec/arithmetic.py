@@ -101,7 +101,8 @@ def _rooms(node: ast.Compare, values: Mapping[str, Any]) -> list[Array]:
 
 
 def _gap(a: Array, b: Array, tolerance: float) -> Array:
-    return np.asarray(a != b, dtype=float) if np.asarray(a).dtype.kind in "OU" else _cancel(a - b, a, tolerance)
+    are_labels = any(np.asarray(side).dtype.kind in "OU" for side in (a, b))  # an empty column has no type to tell by
+    return np.asarray(a != b, dtype=float) if are_labels else _cancel(a - b, a, tolerance)
 
 
 def _cancel(gap: Array, size: Array, tolerance: float) -> Array:

@@ -159,12 +159,12 @@ def _worksheet(content: bytes, source: str, expected: set[str], sheet: str | Non
             unpacked = sum(member.file_size for member in ZipFile(io.BytesIO(content)).infolist())
             if unpacked > MOST_BYTES:
                 raise InputError(f"{source}: unpacks to more than {MOST_BYTES // 2**20} MiB. Save the sheet as CSV.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)  # type: ignore[call-arg]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet and sheet not in book.sheet_names:
             raise InputError(f'{source}: has no sheet "{sheet}". {hint(sheet, book.sheet_names)}')
         sheets = {}
         for name in [sheet] if sheet else book.sheet_names:
-            grid = book.get_sheet_by_name(name)
+            grid = book.get_sheet_by_name(name, load_merged_cells=False)
             _check_size(source, grid.total_height, grid.total_width)
             rows = enumerate(([_spell(cell) for cell in row] for row in grid.to_python(skip_empty_area=False)), start=1)
             sheets[name] = [(number, row) for number, row in rows if any(row)]
