@@ -169,7 +169,8 @@ def test_a_stop_is_clean_and_the_next_run_goes_on(bo, how):
     if how != "time limit":
         driver.send_signal(how)
     assert "Traceback" not in finish(driver, status=0 if how == "time limit" else 128 + how).err
-    assert (statuses(bo), is_alive(starts(1)[0])) == (["pending"], False)
+    assert statuses(bo) == ["pending"]
+    wait_for(lambda: not is_alive(starts(1)[0]), seconds=5)
     Path("go").touch()
     bo("run", "--trials", 1)
     assert statuses(bo) == ["completed"]
@@ -198,7 +199,7 @@ def test_a_killed_worker_takes_its_command_with_it(bo):
     wait_for(lambda: starts(1))
     psutil.Process(starts(1)[0]).parent().kill()
     wait_for(lambda: len(starts(1)) == 2)
-    assert not is_alive(starts(1)[0])
+    wait_for(lambda: not is_alive(starts(1)[0]), seconds=5)
     Path("go").touch()
     finish(driver)
     assert statuses(bo) == ["completed"]

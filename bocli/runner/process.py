@@ -13,12 +13,11 @@ GRACE_SECONDS = 3  # between asking a process to end and killing it
 
 class Tree:
     def __init__(self, command: list[str], **options: Any) -> None:
-        self.process = subprocess.Popen(command, start_new_session=True, **options)
-        # Its input closes however we die, even by kill -9. Otherwise an orphan would run on beside the trial's rerun.
-        watch = ["sh", "-c", f"read _; kill -9 -{self.process.pid} 2>/dev/null"]
-        self._watchdog = subprocess.Popen(
-            watch, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
-        )
+        # The watchdog leads the process group, and is there first. Its input closes however we die, even by kill -9.
+        # Otherwise an orphan would run on beside the trial's rerun.
+        watch = ["sh", "-c", "trap '' TERM; read _; kill -9 0"]
+        self._watchdog = subprocess.Popen(watch, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0)
+        self.process = subprocess.Popen(command, process_group=self._watchdog.pid, **options)
 
     def end(self) -> None:
         members = []
@@ -34,7 +33,7 @@ class Tree:
 
     def _signal(self, members: list[psutil.Process], number: signal.Signals) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, number)
+            os.killpg(self._watchdog.pid, number)
         for member in members:
             with suppress(psutil.Error):
                 member.send_signal(number)
