@@ -190,8 +190,7 @@ def _observe_loose(record: Record, known: _Points, rows: list[Trial], options: O
     for trial in () if fresh else reversed(record.rows()):
         unclaimed[tuple(map(trial.get, whole))].append(trial)
     claimed, unmatched, stamp = set(), [], cells.now()
-    earlier = {name: p.earlier if p.is_label else float(p.earlier) for name, p in spec.inputs.items() if p.earlier}
-    for row in (earlier | row for row in rows):
+    for row in (spec.earlier | row for row in rows):
         same = unclaimed.get(tuple(map(row.get, whole)))
         if same and _contains(spec, same[-1], row):
             claimed.add(same[-1]["trial"])

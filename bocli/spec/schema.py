@@ -82,6 +82,11 @@ class Spec(Section):
         return {**self.settings, **self.conditions}
 
     @cached_property
+    def earlier(self) -> dict[str, str | float]:
+        """For each input that was added in mid-campaign, its value in the trials before."""
+        return {name: p.earlier if p.is_label else float(p.earlier) for name, p in self.inputs.items() if p.earlier}
+
+    @cached_property
     def results(self) -> dict[str, Outcome]:
         """The objectives, then the other outcomes."""
         return {**self.objectives, **self.outcomes}

@@ -102,12 +102,10 @@ def read(spec: Spec) -> Record:
     record.last_number = max([record.history.last_number, *record.trials, *_run_numbers(spec)])
     for row in unnumbered:
         record.add(row)
-    for name, parameter in spec.inputs.items():
-        if parameter.earlier is not None:
-            value = parameter.earlier if parameter.is_label else float(parameter.earlier)
-            for trial in record.trials.values():
-                if name not in trial and (name in spec.settings or record.has_result(trial)):
-                    trial[name] = value
+    for name, value in spec.earlier.items():
+        for trial in record.trials.values():
+            if name not in trial and (name in spec.settings or record.has_result(trial)):
+                trial[name] = value
     record.derive()
     record.lost = {
         number: gone for number, old in record.history.trials.items() if (gone := _lost(record, number, old))
