@@ -26,7 +26,8 @@ bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.experiments $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.help
-	$(BIN)/python -m tests.benchmarks.soak
+	$(BIN)/python -m tests.benchmarks.soak --like-nfs
+	$(BIN)/python -m tests.test_merge_model 10
 
 # Pins what is installed now.
 pins:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from bocli.errors import Finished, InputError
-from bocli.ledger import amend, intake, review, standing
+from bocli.errors import FileHeld, Finished, InputError
+from bocli.ledger import amend, differences, intake, review, standing
 from bocli.ledger.admit import admit, batch_of
 from bocli.ledger.observe import Options, Receipt, observe
 from bocli.ledger.related import read_related
 from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
-from bocli.store import formats, reconcile
+from bocli.store import cells, formats, reading
 from bocli.store.commit import PRIVATE, commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from bocli.models.beliefs import Beliefs
 
 log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,9 @@ class Rows:
 class Books:
     """Holds no state: every call reads the files as they are now."""
 
-    def __init__(self, campaign: str | os.PathLike[str], device: str | None = None) -> None:
-        self.file, self.device = locate(campaign), device
+    def __init__(self, campaign: str | os.PathLike[str], device: str | None = None, *, waits: bool = False) -> None:
+        """With `waits`, a trials.csv that a spreadsheet holds open is waited for, and is no error."""
+        self.file, self.device, self.waits = locate(campaign), device, waits
 
     @property
     def folder(self) -> Path:
@@ -65,7 +70,24 @@ class Books:
         return load(self.file)
 
     def read(self) -> Record:
-        return reconcile.read(self.spec)
+        return reading.read(self.spec)
+
+    def write(self, command: str, change: Callable[[Record], Answer], *, dry_run: bool = False) -> Answer:
+        """Commit a change, and say what was made of edits to the file, and which differences still wait."""
+
+        for attempt in itertools.count():
+            try:
+                answer, record = commit(self.spec, command, lambda each: (change(each), each), dry_run=dry_run)
+                break
+            except FileHeld:
+                if not self.waits:
+                    raise
+                if not attempt:
+                    log.warning("Close trials.csv, if a spreadsheet has it open. Waiting until then.")
+                time.sleep(1)
+        edits = None if dry_run or command == "restore" else differences.edits(record)
+        _warn([*differences.remarks(record), edits, differences.describe(record)])
+        return answer
 
     def read_table(self, path: Path, sheet: str | None = None, rename: Mapping[str, str] | None = None) -> Table:
         """A file that is expected to have the campaign's columns."""
@@ -88,25 +110,25 @@ class Books:
             raise InputError(f"a batch has from 1 to {MOST_IN_A_BATCH:,} trials, not {count}.")
         if key is not None and not key.strip(" .-_:"):
             raise InputError(f'--key: "{key}" would be the same for every job. Is a variable unset?')
+        cells.require_text(key or "", "--key")
         self._load_the_engine(spec)
         # Suggestions queue on a lock of their own, so that `observe` never waits for a fit.
         with nullcontext() if dry_run else Lease(self.folder / PRIVATE / "suggest.lock"):
             while True:
-                record = reconcile.read(spec)
+                record = reading.read(spec)
                 if earlier := batch_of(record, key):
                     return Rows(record.header(), earlier)
                 review.require_usable(record)
                 fixed, level = intake.fixed_values(record, fix or {}, fidelity)
                 if reason := standing.finished(record, level):
                     raise Finished(reason)
-                for remark in review.doubts(spec, record.rows(*OBSERVED)):
-                    log.warning(remark)
+                _warn(review.doubts(spec, record.rows(*OBSERVED)))
                 proposal = propose(record, count, fixed, level, device=self.device)
 
                 def add(record: Record, trials: list[Trial] = proposal.trials) -> tuple[Record, list[Trial]]:
                     return record, batch_of(record, key) or admit(record, trials, key)
 
-                record, added = commit(spec, "suggest", add, dry_run=dry_run)
+                record, added = self.write("suggest", add, dry_run=dry_run)
                 if added:
                     return Rows(record.header(), added, proposal.beliefs)
 
@@ -117,13 +139,11 @@ class Books:
             return record, receipt
 
         try:
-            record, receipt = commit(self.spec, "observe", change, dry_run=dry_run)
+            record, receipt = self.write("observe", change, dry_run=dry_run)
         except InputError as error:
             gap = "\n" if "\n" in str(error) else " "
             raise InputError(f"{error}{gap}Nothing was recorded.") from None
-        remarks = [*receipt.remarks, *review.remarks(record.spec, receipt.changed), amend.lost_results(record)]
-        for remark in filter(None, remarks):
-            log.warning(remark)
+        _warn([*receipt.remarks, *review.remarks(record.spec, receipt.changed)])
         return receipt
 
     def observe_values(self, values: Mapping[str, Any], options: Options, *, dry_run: bool = False) -> Receipt:
@@ -132,12 +152,13 @@ class Books:
 
     def cancel(self, numbers: Iterable[int], older_than: float | None = None, note: str = "") -> Rows:
         numbers = list(numbers)
-        return commit(
-            self.spec, "cancel", lambda record: Rows(record.header(), amend.cancel(record, numbers, older_than, note))
+        cells.require_text(note, "--note")
+        return self.write(
+            "cancel", lambda record: Rows(record.header(), amend.cancel(record, numbers, older_than, note))
         )
 
-    def restore(self, *, accept: bool = False) -> list[int]:
-        return commit(self.spec, "restore", lambda record: amend.restore(record, accept=accept))
+    def restore(self, numbers: Sequence[int] = (), *, accept: bool = False) -> amend.Settled:
+        return self.write("restore", lambda record: amend.restore(record, numbers, accept=accept))
 
     def check(self) -> Record:
         """Read everything that `suggest` would, without fitting a model."""
@@ -149,15 +170,13 @@ class Books:
         plan = Plan(record, 1, {})
         Encoder(plan.space, plan.points)
         plan.region.require_points()
-        for remark in review.remarks(record.spec, plan.trials):
-            log.warning(remark)
+        _warn([*differences.remarks(record), *review.remarks(record.spec, plan.trials)])
         return record
 
     def view(self) -> Record:
-        """The record, with a warning if it has lost results."""
+        """The record, with a warning wherever the file says something else."""
         record = self.read()
-        if lost := amend.lost_results(record):
-            log.warning(lost)
+        _warn([*differences.remarks(record), differences.describe(record)])
         return record
 
     def trials(self, statuses: Iterable[str] = ()) -> Rows:
@@ -219,3 +238,8 @@ class Books:
             from bocli.models.device import choose_device
 
             choose_device(self.device, 0)
+
+
+def _warn(remarks: Iterable[str | None]) -> None:
+    for remark in filter(None, remarks):
+        log.warning(remark)

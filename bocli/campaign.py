@@ -72,12 +72,11 @@ class Campaign:
 
     def cancel(self, trials: int | Iterable[int] = (), *, older_than: str | None = None) -> pd.DataFrame:
         """Withdraw trials by number, or the pending ones of an age such as "2d"."""
-        numbers = [int(number) for number in trials] if isinstance(trials, Iterable) else [int(trials)]
-        return self._frame(self._books.cancel(numbers, None if older_than is None else seconds(older_than)))
+        return self._frame(self._books.cancel(_numbers(trials), None if older_than is None else seconds(older_than)))
 
-    def restore(self, *, accept: bool = False) -> list[int]:
+    def restore(self, trials: int | Iterable[int] = (), *, accept: bool = False) -> list[int]:
         """Bring back what has vanished from trials.csv, or with `accept` let it go. Returns the trials' numbers."""
-        return self._books.restore(accept=accept)
+        return self._books.restore(_numbers(trials), accept=accept).numbers
 
     def trials(self, status: str | None = None) -> pd.DataFrame:
         return self._frame(self._books.trials([status] if status else []))
@@ -123,3 +122,7 @@ class Campaign:
             return series.astype(int) if counts else series
 
         return pd.DataFrame({name: column(name) for name in rows.header})
+
+
+def _numbers(trials: int | Iterable[int]) -> list[int]:
+    return [int(number) for number in trials] if isinstance(trials, Iterable) else [int(trials)]

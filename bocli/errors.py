@@ -17,6 +17,10 @@ class RunError(RuntimeError):
     """The machine, the scheduler or the user's script let us down. Exit status 1."""
 
 
+class FileHeld(RunError):
+    """Another program has trials.csv open, and will not let it be replaced."""
+
+
 def refuse(faults: Sequence[str]) -> None:
     """Raise one error that lists the faults, if there are any."""
     if faults:

@@ -6,6 +6,7 @@ import sys
 import textwrap
 import time
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -25,7 +26,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-needs_operon = pytest.mark.skipif(sys.version_info >= (3, 15), reason="pyoperon has no build for this Python")
+WINDOWS = sys.platform == "win32"
+KILL, KILLED = (9, 9) if WINDOWS else (signal.SIGKILL, -9)  # for os.kill, and the exit status that follows
+needs_operon = pytest.mark.skipif(not find_spec("pyoperon"), reason="pyoperon has no build for this system")
+needs_posix = pytest.mark.skipif(WINDOWS, reason="needs a POSIX shell, its signals or its file modes")
 
 ROOT = Path(__file__).parent.parent
 SIMPLE = """
@@ -89,9 +93,11 @@ def bo(folder, capsys):
 
 def spawn(*arguments, **options):
     """Runs a command as a real process."""
-    return subprocess.Popen(
-        ["bo", *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
-    )
+    return launch([sys.executable, "-m", "bocli", *map(str, arguments)], **options)
+
+
+def launch(command, **options):
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", **options)
 
 
 def finish(process, status=0):

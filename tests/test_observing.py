@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import SIMPLE, declare, write
+from tests.conftest import SIMPLE, declare, needs_posix, write
 
 RANDOM = "strategy: {acquisition: random}\n"
 TWO = SIMPLE + "      z: {goal: minimize}\n"
@@ -62,6 +62,17 @@ class TestOneResult:
     def test_a_measurement_that_went_wrong_leaves_the_trial_pending(self, bo, word):
         bo("observe", ".", "-t", 3, word, status=2)
         assert column(bo, "status") == ["pending"] * 3
+
+    def test_a_note_is_added_to_the_others_or_replaces_them(self, bo):
+        for note in ("not cracked", "cracked", "cracked"):
+            bo("observe", "-t", 1, "--note", note)
+        assert column(bo, "note")[0] == "not cracked; cracked"
+        bo("observe", "-t", 1, "--note", "cracked", "--overwrite")
+        assert column(bo, "note")[0] == "cracked"
+
+    @pytest.mark.parametrize("command", ["observe -t 1 --note", "cancel -t 1 --note", "suggest --key"])
+    def test_bytes_that_are_not_text_are_refused(self, bo, command):
+        assert '"caf?" has bytes that are not UTF-8' in bo(*command.split(), "caf\udce9", status=2).err
 
     def test_an_unknown_trial_is_refused(self, bo):
         assert "no trial 9" in bo("observe", "-t", 9, "y=1", status=2).err
@@ -287,6 +298,7 @@ assert not {{"torch", "pandas"}} & sys.modules.keys()
     assert done.returncode == 0, done.stderr
 
 
+@needs_posix
 def test_variables_for_a_shell_hold_text_as_text(bo):
     declare("""
         parameters:

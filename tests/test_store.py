@@ -1,6 +1,7 @@
+import errno
+import itertools
 import os
 import random
-import resource
 import shutil
 import signal
 import stat
@@ -11,14 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from bocli.store import reading
 from bocli.store.lease import Lease
-from tests.conftest import ROOT, SIMPLE, declare, finish, spawn, wait_for
+from tests.conftest import KILL, KILLED, ROOT, SIMPLE, declare, finish, launch, needs_posix, spawn, wait_for
 
 RANDOM = "strategy: {acquisition: random}\n"
 
 # Observes, but stops itself with a signal just before the given call.
 INTERRUPTED = """
-import os, pathlib, signal, sys
+import os, pathlib, sys
 from bocli.cli.main import execute
 from bocli.store import commit, history
 owner, name = {{"read": (commit, "read"), "announce": (history, "announce"), "rename": (pathlib.Path, "replace"),
@@ -26,18 +28,16 @@ owner, name = {{"read": (commit, "read"), "announce": (history, "announce"), "re
 original = getattr(owner, name)
 def interrupted(*arguments):
     setattr(owner, name, original)
-    os.kill(os.getpid(), signal.{signal})
+    os.kill(os.getpid(), {signal})
     return original(*arguments)
 setattr(owner, name, interrupted)
 sys.exit(execute(sys.argv[1:]))
 """
 
 
-def interrupted(step, name, *arguments):
-    script = INTERRUPTED.format(step=step, signal=name)
-    return subprocess.Popen(
-        [sys.executable, "-c", script, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
+def interrupted(step, how, *arguments):
+    script = INTERRUPTED.format(step=step, signal=int(how))
+    return launch([sys.executable, "-c", script, *arguments])
 
 
 def results(bo):
@@ -71,7 +71,7 @@ def test_three_suggestions_at_once_are_three_different_batches(bo):
 class TestInterruptions:
     @pytest.mark.parametrize("step", ["read", "announce", "rename", "confirm"])
     def test_a_kill_at_any_step_leaves_the_old_file_or_the_new(self, bo, step):
-        finish(interrupted(step, "SIGKILL", "observe", "-t", "1", "y=1"), status=-9)
+        finish(interrupted(step, KILL, "observe", "-t", "1", "y=1"), status=KILLED)
         assert results(bo) == ["1" if step == "confirm" else "", "", ""]
         bo("suggest")
         bo("observe", "-t", 1, "y=1")
@@ -79,8 +79,45 @@ class TestInterruptions:
 
     @pytest.mark.parametrize("step", ["rename", "confirm"])
     def test_a_job_that_was_killed_while_asking_gets_one_trial_for_its_key(self, bo, step):
-        finish(interrupted(step, "SIGKILL", "suggest", "--key", "job.1"), status=-9)
+        finish(interrupted(step, KILL, "suggest", "--key", "job.1"), status=KILLED)
         assert bo("suggest", "--key", "job.1").rows == bo("suggest", "--key", "job.1").rows == bo("trials").rows[3:]
+
+    def test_a_result_whose_writer_was_killed_before_confirming_it_is_known_once_it_is_repeated(self, bo):
+        bo("observe", "-t", 1, "y=1")
+        stale = Path("trials.csv").read_bytes()
+        finish(interrupted("confirm", KILL, "observe", "-t", "1", "y=2", "--overwrite"), status=KILLED)
+        assert bo("observe", "-t", 1, "y=2").err == "Already recorded, so left alone: trial 1.\n"
+        Path("trials.csv").write_bytes(stale)
+        assert "trial 1 (y = 2)" in bo("suggest", status=2).err
+
+    def test_a_reader_that_writers_overtake_finds_nothing_amiss(self, bo, monkeypatch):
+        bo("observe", "-t", 1, "y=1")
+        read_content = reading.read_content
+
+        def overtaken(spec):
+            for cost in (1, 2):
+                finish(spawn("observe", "-t", 1, "--cost", cost))
+            content = read_content(spec)
+            finish(spawn("observe", "-t", 2, "y=2"))
+            return content
+
+        monkeypatch.setattr(reading, "read_content", overtaken)
+        seen = bo("trials")
+        assert ([(row["y"], row["trial_cost"]) for row in seen.rows[:2]], seen.err) == ([("1", "2"), ("", "")], "")
+
+    @pytest.mark.parametrize("name", ["trials.csv", "history.jsonl", "campaign.yaml"])
+    def test_a_read_survives_a_stale_file_handle(self, bo, monkeypatch, name):
+        bo("observe", "-t", 1, "y=1")
+        original, calls = Path.open, itertools.count()
+
+        def stale_every_other_time(path, *arguments, **options):
+            if path.name == name and next(calls) % 2 == 0:
+                raise OSError(errno.ESTALE, "Stale file handle")
+            return original(path, *arguments, **options)
+
+        monkeypatch.setattr(Path, "open", stale_every_other_time)
+        bo("observe", "-t", 2, "y=2")
+        assert (results(bo), next(calls) > 1) == (["1", "2", ""], True)
 
     def test_kills_at_random_moments_lose_no_acknowledged_result(self, bo):
         rng, acknowledged = random.Random(0), []
@@ -92,21 +129,19 @@ class TestInterruptions:
         bo("suggest")
         assert set(acknowledged) <= set(results(bo))
 
+    @needs_posix
     def test_a_writer_paused_past_its_lease_does_not_undo_another(self, bo):
-        paused = interrupted("rename", "SIGSTOP", "observe", "-t", "1", "y=1")
+        paused = interrupted("rename", signal.SIGSTOP, "observe", "-t", "1", "y=1")
         os.waitpid(paused.pid, os.WUNTRACED)
         bo("observe", "-t", 2, "y=2")  # waits out the lease
         paused.send_signal(signal.SIGCONT)
         finish(paused)
         assert results(bo) == ["1", "2", ""]
 
-    def test_a_lock_whose_holder_died_before_signing_it_runs_out(self, folder):
-        (folder / "empty.lock").touch()
-        waiter = Lease(folder / "empty.lock", seconds=0.5)
-        assert not waiter.take()
-        wait_for(waiter.take, seconds=20)
-
+    @needs_posix
     def test_a_full_disk_leaves_trials_csv_as_it_was(self, bo):
+        import resource
+
         before = Path("trials.csv").read_bytes()
         for room in (len(before) // 2, Path("history.jsonl").stat().st_size + 20):
             job = spawn(
@@ -129,43 +164,6 @@ class TestInterruptions:
             finish(spawn("observe", "-t", 1, "y=1"))
             assert asking.poll() is None
         wait_for(lambda: asking.poll() == 0)
-
-
-@pytest.mark.usefixtures("batch")
-class TestAStaleSave:
-    @pytest.fixture(autouse=True)
-    def _stale(self, bo, batch):  # noqa: ARG002
-        bo("observe", "-t", 1, "y=1")
-        stale = Path("trials.csv").read_text()
-        bo("observe", "-t", 1, "y=1.5", "--overwrite")
-        bo("observe", "-t", 2, "y=2", "x=0.25")
-        bo("observe", "-t", 3, "--failed")
-        bo("suggest", "-n", 2)
-        bo("observe", "-t", 4, "y=4")
-        self.whole = bo("trials").rows
-        Path("trials.csv").write_text(stale)
-
-    def test_stops_suggestions_until_the_results_are_restored(self, bo):
-        assert "trial 1 (y = 1.5), trial 2 (y = 2), trial 3 (failed), trial 4 (y = 4)" in bo("suggest", status=2).err
-        assert "bo restore" in bo("status").out
-        bo("restore")
-        assert bo("trials").rows == self.whole
-        bo("suggest")
-
-    def test_can_be_accepted_and_the_numbers_are_still_not_reused(self, bo):
-        bo("restore", "--accept")
-        assert (bo("suggest").rows[0]["trial"], results(bo)) == ("6", ["1", "", "", ""])
-
-    def test_is_still_remembered_after_other_writes(self, bo):
-        assert "bo restore" in bo("observe", "-t", 5, "y=5").err
-        bo("restore")
-        assert results(bo) == ["1.5", "2", "", "4", "5"]
-
-    def test_with_a_new_row_under_a_used_number_keeps_both(self, bo):
-        with Path("trials.csv").open("a") as stream:
-            stream.write("4,,,0.9999,Ar,44,,,,\n")
-        bo("restore")
-        assert results(bo) == ["1.5", "2", "", "4", "", "44"]
 
 
 @pytest.mark.usefixtures("batch")
@@ -195,6 +193,7 @@ def test_two_files_copied_anywhere_give_the_same_suggestion(bo):
     assert bo("suggest", "-n", 3).frame[["x", "gas"]].equals(bo("suggest", "copy", "-n", 3).frame[["x", "gas"]])
 
 
+@needs_posix
 def test_a_group_shared_campaign_stays_writable_by_the_group(folder):
     declare(SIMPLE, RANDOM)
     folder.chmod(0o2775)
@@ -207,6 +206,7 @@ def test_a_group_shared_campaign_stays_writable_by_the_group(folder):
     assert (stat.S_IMODE(Path("trials.csv").stat().st_mode), Path("trials.csv").stat().st_gid) == (0o660, group)
 
 
+@needs_posix
 @pytest.mark.usefixtures("batch")
 def test_a_read_only_campaign_can_be_viewed_but_not_changed(folder):
     shutil.rmtree(".bo")
@@ -231,5 +231,5 @@ def test_a_campaign_stored_in_format_1_opens_whole(bo, folder):
     assert [row["trial"] for row in bo("suggest", "--key", "job.7").rows] == ["5", "6"]
     Path("trials.csv").unlink()
     bo("restore")
-    assert Path("trials.csv").read_text(encoding="utf-8") == stored
+    assert Path("trials.csv").read_text(encoding="utf-8-sig") == stored
     assert bo("suggest").rows[0]["trial"] == "9"

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bocli import Campaign
-from bocli.store import cells
+from bocli.store import times
 from tests.campaigns import UNIT, scratch_campaign
 from tests.conftest import declare, finish, spawn, write
 
@@ -124,7 +124,7 @@ def test_a_table_can_come_from_standard_input(bo):
 )
 def test_what_is_ambiguous_is_refused_with_its_place(bo, text, message):
     declare(SPEC)
-    Path("r.csv").write_text(text, encoding="utf-8")
+    Path("r.csv").write_bytes(text.encode())
     assert message in bo("observe", "--file", "r.csv", status=2).err
 
 
@@ -158,11 +158,14 @@ def test_a_table_past_a_limit_is_refused(bo, monkeypatch, limit):
         ("02.01.2027 03:04", "2027-01-02T03:04:00Z"),
         ("1/13/2027 3:04 PM", "2027-01-13T15:04:00Z"),
         ("46389.5", "2027-01-02T12:00:00Z"),
-        ("01/02/2027", "01/02/2027"),
+        ("2 Jan 2027 10:00 UTC", "2027-01-02T10:00:00Z"),
+        ("2027-01-02 10:00 +0200", "2027-01-02T08:00:00Z"),
+        *((text, text) for text in ["01/02/2027", "10:00 UTC+2", "10:00 CET", "10:30:15", "26.03.04", "March 2027"]),
+        *((text, text) for text in ["2027-01-02 10:00 UTC+2", "2027-01-02 10:00 CET", "13/13/13", "12/12/12"]),
     ],
 )
 def test_a_timestamp_is_read_only_where_it_is_certain(cell, stamp):
-    assert cells.timestamp(cell) == stamp
+    assert times.timestamp(cell) == stamp
 
 
 texts = st.text(

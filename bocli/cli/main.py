@@ -79,7 +79,8 @@ def main() -> None:
         for option in (-1, -3):  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD
             ctypes.CDLL(None).mallopt(option, 32 * 2**20)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that locks are released
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):  # the same bytes on every system
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()

@@ -1,7 +1,10 @@
 """The arguments that several commands take, and how their words are read."""
 
 import os
+import re
 import shlex
+import subprocess
+import sys
 from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
@@ -53,6 +56,18 @@ def pairs(words: list[str] | None, names: Collection[str] = ()) -> dict[str, str
     return found
 
 
+def trial_numbers(words: list[str]) -> list[int]:
+    """From numbers and ranges such as 5-8."""
+    numbers: list[int] = []
+    for span in " ".join(comma_separated(words)).split():
+        ends = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", span)
+        found = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
+        if not 0 < len(found) <= 10**6:
+            raise InputError(f'-t: "{span}" is not a trial number or a range of them.')
+        numbers += found
+    return numbers
+
+
 def duration(text: str | None, option: str) -> float | None:
     from bocli.spec.fields import seconds
 
@@ -65,7 +80,8 @@ def duration(text: str | None, option: str) -> float | None:
 def command_line(command: str, campaign: Path, *words: object) -> str:
     """A command to suggest to the user, in backticks."""
     folder = [] if campaign == HERE else [campaign]
-    return f"`bo {command} {shlex.join(map(str, [*folder, *words]))}".rstrip() + "`"
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"`bo {command} {join([str(word) for word in (*folder, *words)])}".rstrip() + "`"
 
 
 def is_campaign(word: str) -> bool:

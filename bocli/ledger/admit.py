@@ -6,7 +6,7 @@ from bocli.errors import RunError
 from bocli.ledger.budget import Account
 from bocli.ledger.standing import satisfying
 from bocli.spec.schema import Spec
-from bocli.store import cells
+from bocli.store import times
 from bocli.store.record import Record
 from bocli.store.trial import LIVE, Trial
 
@@ -15,7 +15,7 @@ def admit(record: Record, proposals: list[Trial], key: str | None = None) -> lis
     """Add a batch, less whatever has been tried or has become too costly while it was being chosen."""
     spec = record.spec
     _verify(spec, proposals)
-    account, stamp = Account(record), cells.now()
+    account, stamp = Account(record), times.now()
     taken = {identity(spec, trial) for trial in record.rows(*LIVE)}
     rows = [*record.trials.values(), *record.history.trials.values()]
     batch = 1 + max((trial.get("batch", 0) for trial in rows), default=0)
@@ -32,8 +32,7 @@ def admit(record: Record, proposals: list[Trial], key: str | None = None) -> lis
 
 def batch_of(record: Record, key: str | None) -> list[Trial]:
     """The batch that was suggested under a key, if one was."""
-    known = (record.trials.get(number) or record.lost.get(number) for number in record.history.keys.get(key or "", ()))
-    return [trial for trial in known if trial]
+    return [record.trials[number] for number in record.history.keys.get(key or "", ()) if number in record.trials]
 
 
 def identity(spec: Spec, trial: Trial) -> tuple[Any, ...]:

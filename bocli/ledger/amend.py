@@ -1,12 +1,21 @@
-"""Withdrawing trials, and bringing back those that trials.csv has lost."""
+"""Withdrawing trials, and settling the differences between trials.csv and what was recorded."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from bocli.errors import InputError
-from bocli.store import cells
+from bocli.ledger import differences
+from bocli.store import times
+from bocli.store.history import applied
 from bocli.store.record import Record
 from bocli.store.trial import Trial
 from bocli.words import listing
+
+
+@dataclass(frozen=True)
+class Settled:
+    numbers: list[int]
+    clashes: list[str]  # the cells for which either side had a value, in words
 
 
 def cancel(record: Record, numbers: Iterable[int], older_than: float | None = None, note: str = "") -> list[Trial]:
@@ -15,40 +24,41 @@ def cancel(record: Record, numbers: Iterable[int], older_than: float | None = No
     if unknown := [number for number in numbers if number not in record.trials]:
         raise InputError(f"there is no trial {listing(unknown)}. `bo trials` lists them. Nothing was cancelled.")
     for trial in record.rows("pending") if older_than is not None else ():
-        if (age := cells.age(trial.get("suggested_at"))) is not None and age >= (older_than or 0):
+        if (age := times.age(trial.get("suggested_at"))) is not None and age >= (older_than or 0):
             numbers.append(trial["trial"])
+    for number in numbers:
+        record.settle(number, ["status"])
     chosen = [record.trials[n] for n in dict.fromkeys(numbers) if record.trials[n]["status"] != "cancelled"]
     for trial in chosen:
         trial["status"] = "cancelled"
-        if note:
-            trial["note"] = "; ".join(filter(None, [trial.get("note"), note]))
+        if note.strip():
+            add_note(trial, note.strip())
     return chosen
 
 
-def restore(record: Record, *, accept: bool) -> list[int]:
-    """Merge what was lost back in, or with `accept` let it go."""
-    numbers = sorted(record.lost)
-    for number in () if accept else numbers:
-        restore_trial(record, number)
-    record.lost.clear()
-    return numbers
+def add_note(trial: Trial, note: str) -> None:
+    """After those that it has, unless it is one of them."""
+    if f"; {note}; " not in f"; {trial.get('note', '')}; ":
+        trial["note"] = "; ".join(filter(None, [trial.get("note"), note]))
 
 
-def restore_trial(record: Record, number: int) -> None:
-    if gone := record.lost.pop(number, None):
-        record.trials.setdefault(number, {}).update(gone)
-
-
-def lost_results(record: Record) -> str | None:
-    """The message that names the results which have vanished, if any have."""
-
-    def spell(row: Trial) -> str:
-        return ", ".join(f"{name} = {cells.text(row[name])}" for name in record.spec.measured if name in row)
-
-    gone = [f"trial {n} ({spell(row) or 'failed'})" for n, row in sorted(record.lost.items()) if record.has_result(row)]
-    if not gone:
-        return None
-    return (
-        f"trials.csv: recorded results are gone, perhaps because an old copy was saved over it: {listing(gone)}. "
-        "`bo restore` brings them back, and `bo restore --accept` lets them go."
-    )
+def restore(record: Record, numbers: Iterable[int] = (), *, accept: bool) -> Settled:
+    """Put what was recorded back into the file, or with `accept` record what the file has. No numbers means all."""
+    amiss = {*record.differences, *record.removed, *(() if accept else record.undone)}
+    if unknown := [number for number in numbers if number not in amiss and number not in record.trials]:
+        raise InputError(f"there is no trial {listing(unknown)}. `bo trials` lists them. Nothing was changed.")
+    chosen = sorted(amiss.intersection(numbers) if numbers else amiss)
+    settled = Settled(chosen, [words for number in chosen for words in differences.clashes(record, number)])
+    for number in chosen:
+        if number in record.differences:
+            saved = record.as_saved(number)
+            # The history keeps the file's side either way.
+            if typed := {name: value for name, value in record.differences.pop(number).items() if value is not None}:
+                record.typed[number] = record.typed.get(number, {}) | typed
+            if accept and saved:
+                record.trials[number] = {"status": "pending"} | saved
+            elif accept:
+                del record.trials[number]
+        if (removed := record.removed.pop(number, None)) and not accept:
+            record.trials[number] = applied(record.trials.get(number, {}), removed)
+    return settled

@@ -5,10 +5,9 @@ from collections import defaultdict
 from functools import cache
 from statistics import fmean
 
-from bocli.ledger.observe import IMPORTED, REPLICATE
 from bocli.spec.schema import Level
 from bocli.store.record import Record
-from bocli.store.trial import ENDED, Trial
+from bocli.store.trial import ENDED, IMPORTED, REPLICATE, Trial
 
 
 class Account:

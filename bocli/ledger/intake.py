@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bocli.errors import InputError
 from bocli.spec.schema import BOOKKEEPING, Level, Spec
-from bocli.store import cells
+from bocli.store import cells, spellings
 from bocli.store.columns import Column, adopt_names, convert, rows_of, trial_columns
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
@@ -133,7 +133,7 @@ def _find_in_pool(pool: Pool, table: Table, index: int, row: Trial) -> None:
         table.fault(index, f"the candidates {listing(pool.ids[i] for i in found)} have these values. Give `candidate`")
     elif found:
         for name, value in pool.row(found[0]).items():
-            if row.setdefault(name, value) != value and cells.is_respelt(cells.text(row[name]), value):
+            if row.setdefault(name, value) != value and spellings.could_stand_for(row[name], value):
                 row[name] = value
             elif row[name] != value and "trial" not in row:
                 has = f"candidate {row['candidate']} has {cells.text(value)}, not {cells.text(row[name])}"

@@ -5,18 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bocli.errors import InputError
-from bocli.ledger.amend import restore_trial
+from bocli.ledger.amend import add_note
 from bocli.ledger.intake import read_rows
 from bocli.ledger.matching import Lookup, awaits, check_that_it_belongs, contains
 from bocli.spec.schema import Spec
-from bocli.store import cells
+from bocli.store import cells, spellings, times
 from bocli.store.record import Record
 from bocli.store.table import HEADER, Table
-from bocli.store.trial import Trial
+from bocli.store.trial import IMPORTED, REPLICATE, Trial
 from bocli.words import listing
-
-IMPORTED = "user"
-REPLICATE = "replicate"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,13 +77,12 @@ def _needed(spec: Spec) -> list[str]:
 
 def _observe_numbered(record: Record, known: Lookup, row: Trial, options: Options, receipt: Receipt) -> None:
     spec, number = record.spec, row.pop("trial")
-    restore_trial(record, number)
     if (trial := record.trials.get(number)) is None:
         advice = "`bo trials` lists them" if options.typed else "If these numbers are not bo's, say --new"
         raise InputError(f"there is no trial {number}. {advice}")
     if not options.typed:
         for name in row.keys() & trial.keys() - ({*spec.results} if options.overwrite else set()):
-            if row[name] != trial[name] and cells.is_respelt(cells.text(row[name]), trial[name]):
+            if row[name] != trial[name] and spellings.could_stand_for(row[name], trial[name]):
                 row[name] = trial[name]
         check_that_it_belongs(spec, known, row, trial)
     if options.replicate:
@@ -97,7 +93,7 @@ def _observe_numbered(record: Record, known: Lookup, row: Trial, options: Option
         if not options.again and (same := next((other for other in repeats if contains(spec, other, twin)), None)):
             receipt.unchanged.append(same)
         else:
-            receipt.changed.append(record.add(twin | {"proposed_by": REPLICATE, "observed_at": cells.now()}))
+            receipt.changed.append(record.add(twin | {"proposed_by": REPLICATE, "observed_at": times.now()}))
     elif _merge(record, trial, row, overwrite=options.overwrite):
         receipt.changed.append(trial)
     else:
@@ -109,9 +105,14 @@ def _merge(record: Record, trial: Trial, row: Trial, *, overwrite: bool) -> bool
     status, note = row.pop("status", None), row.pop("note", None)
     results = {name for name in row if name in spec.results or name.removesuffix("_sem") in spec.results}
     # A suggested setting may be corrected once without ado: until then it was a plan, not a record.
-    planned = {name for name in (*spec.identity, *spec.conditions) if (number, name) not in record.history.superseded}
-    free = {*record.own_columns, "trial_cost", *(planned if "suggested_at" in trial else ())}
-    clashes = [name for name in row if trial.get(name, row[name]) != row[name] and name not in free]
+    plan = {*spec.identity, *spec.conditions} if "suggested_at" in trial else set()
+    differing = (name for name in row if trial.get(name, row[name]) != row[name])
+    clashes = [
+        name
+        for name in differing
+        if name not in (*record.own_columns, "trial_cost")
+        and (name not in plan or record.history.was_corrected(number, name))
+    ]
     if not overwrite:
         if clashes:
             has = ", ".join(f"{name} = {cells.text(trial[name])}, not {cells.text(row[name])}" for name in clashes)
@@ -126,14 +127,17 @@ def _merge(record: Record, trial: Trial, row: Trial, *, overwrite: bool) -> bool
     for name in clashes:
         trial.pop(f"{name}_sem", None)
     trial |= row
-    if note and note not in trial.get("note", ""):
-        trial["note"] = note if overwrite or "note" not in trial else f"{trial['note']}; {note}"
+    record.settle(number, [*row, *["status"] * bool(status), *["note"] * bool(note and overwrite)])
+    if note and overwrite:
+        trial["note"] = note
+    elif note:
+        add_note(trial, note)
     if status and (overwrite or trial["status"] != "cancelled"):
         trial["status"] = status
     elif overwrite and results and trial["status"] in ("failed", "cancelled"):
         trial["status"] = "partial"  # `derive` settles it
     if any(trial.get(name) != before.get(name) for name in (*results, "status")):
-        trial["observed_at"] = cells.now()
+        trial["observed_at"] = times.now(after=trial.get("observed_at"))
     return trial != before
 
 
@@ -144,7 +148,7 @@ def _observe_loose(record: Record, known: Lookup, rows: list[Trial], options: Op
     unclaimed: dict[tuple[Any, ...], list[Trial]] = defaultdict(list)
     for trial in () if fresh else reversed(record.rows()):
         unclaimed[tuple(map(trial.get, whole))].append(trial)
-    claimed, unmatched, stamp = set(), [], cells.now()
+    claimed, unmatched, stamp = set(), [], times.now()
     for row in (spec.earlier | row for row in rows):
         same = unclaimed.get(tuple(map(row.get, whole)))
         if same and contains(spec, same[-1], row):
@@ -159,7 +163,7 @@ def _observe_loose(record: Record, known: Lookup, rows: list[Trial], options: Op
         if match := next((trial for trial in there if contains(spec, trial, row)), None):
             receipt.unchanged.append(match)
         elif match := next((trial for trial in there if awaits(spec, trial, row) and not options.new), None):
-            _merge(record, match, row, overwrite=True)
+            _merge(record, match, row, overwrite=False)
             receipt.changed.append(match)
         else:
             receipt.changed.append(record.add(row | {"proposed_by": IMPORTED, "observed_at": stamp}))

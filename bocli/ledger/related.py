@@ -6,7 +6,7 @@ from bocli.errors import InputError
 from bocli.spec.load import load, locate
 from bocli.spec.outcomes import Outcome
 from bocli.spec.schema import Spec
-from bocli.store.reconcile import read
+from bocli.store.reading import read
 from bocli.store.trial import OBSERVED, Trial
 from bocli.words import fold, listing
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from bocli.errors import refuse
-from bocli.ledger.amend import lost_results
+from bocli.ledger import differences
 from bocli.ledger.standing import satisfying
 from bocli.spec.schema import Spec
 from bocli.store.record import Record
@@ -12,7 +12,7 @@ from bocli.words import listing, numbered
 
 
 def require_usable(record: Record) -> None:
-    spec, faults = record.spec, list(filter(None, [lost_results(record)]))
+    spec, faults = record.spec, list(filter(None, [differences.describe(record)]))
     trials = record.rows(*LIVE)
     for name in spec.settings:
         if blank := [trial for trial in trials if name not in trial]:

@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from bocli.ledger import standing
-from bocli.ledger.amend import lost_results
+from bocli.ledger import differences, standing
 from bocli.ledger.budget import Account
 from bocli.ledger.display import ago, describe
 from bocli.spec.schema import Level, Spec
-from bocli.store import cells
+from bocli.store import times
 from bocli.store.record import Record
 from bocli.store.trial import STATUSES, Trial
 from bocli.words import MOST_LISTED, listing, plural
@@ -48,7 +47,7 @@ class Summary:
             knee=standing.knee(spec, best),
             pending=record.rows("pending"),
             finished=standing.finished(record),
-            lost=lost_results(record),
+            lost=differences.describe(record),
         )
 
     def lines(self) -> dict[str, str]:
@@ -96,7 +95,7 @@ def _by_age(trials: list[Trial]) -> str:
     """`7, 8 (2 d ago); 9 (5 min ago)`."""
     groups: dict[str, list[int]] = {}
     for trial in trials[:MOST_LISTED]:
-        age = cells.age(trial.get("suggested_at"))
+        age = times.age(trial.get("suggested_at"))
         groups.setdefault("" if age is None else f" ({ago(age)} ago)", []).append(trial["trial"])
     more = [f"and {len(trials) - MOST_LISTED:,} more"] if trials[MOST_LISTED:] else []
     return "; ".join([*(listing(numbers) + age for age, numbers in groups.items()), *more])

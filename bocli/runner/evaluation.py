@@ -2,36 +2,33 @@
 
 import json
 import os
-import select
-import shutil
-import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bocli.errors import InputError
 from bocli.ledger.admit import identity
+from bocli.retry import retry
+from bocli.runner import host
 from bocli.runner.answer import read_answer
+from bocli.runner.pipes import Lines, send
 from bocli.runner.placeholders import (
     check_placeholders,
-    fill_command,
     fill_template,
     offered_names,
     trial_values,
     variable_names,
     variables,
 )
-from bocli.runner.tree import Tree
 from bocli.runner.verdict import Verdict, run_folder
 from bocli.spec.execution import Evaluate
 from bocli.spec.schema import Level, Spec
 from bocli.store.record import Record
 from bocli.store.sharing import replace_bytes
 from bocli.store.trial import OBSERVED, Trial
-
-_FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 
 
 class Killed(Exception):
@@ -53,16 +50,16 @@ def check_evaluations(spec: Spec) -> None:
                 raise InputError(f"{where}: there is no file {file} beside campaign.yaml.")
         check_placeholders(evaluate.command or "", names, spec.where("evaluate", "command"))
         for file in evaluate.templates:
-            check_placeholders((spec.folder / file).read_text(errors="replace"), names, file)
+            check_placeholders((spec.folder / file).read_text("utf-8", errors="replace"), names, file)
 
 
 class Evaluator:
     def __init__(self) -> None:
-        self._servers: dict[str, Tree] = {}  # by `python:` entry
+        self._servers: dict[str, tuple[host.Tree, Lines]] = {}  # by `python:` entry
 
     def close(self) -> None:
         while self._servers:
-            self._servers.popitem()[1].end()
+            self._servers.popitem()[1][0].end()
 
     def __call__(self, record: Record, trial: Trial, folder: Path) -> Verdict:
         spec, began = record.spec, time.monotonic()
@@ -77,7 +74,7 @@ class Evaluator:
             )
             if status is None:
                 cause = f"it timed out after {evaluate.timeout:g} s"
-            elif -status in _FROM_OUTSIDE or status - 128 in _FROM_OUTSIDE:
+            elif status in host.KILLED:
                 raise Killed
             elif status:
                 cause = f"exit status {status}"
@@ -94,18 +91,16 @@ class Evaluator:
         if entry not in self._servers:
             file, _, name = entry.rpartition(":")
             command = [sys.executable, "-P", "-B", "-m", "bocli.runner.function", str(spec.folder / file), name]
-            self._servers[entry] = Tree(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-        server = self._servers[entry].process
-        assert server.stdin
-        assert server.stdout
-        server.stdin.write(
-            json.dumps({"folder": str(folder), "values": values, "variables": variables(values)}).encode() + b"\n"
-        )
-        timed_out = not select.select([server.stdout], [], [], evaluate.timeout)[0]
-        if not timed_out and (reply := server.stdout.readline()):
+            tree = host.Tree(command, env=_environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+            self._servers[entry] = tree, Lines()
+            self._servers[entry][1].follow(tree.process)
+        tree, replies = self._servers[entry]
+        send(tree.process, json.dumps({"folder": str(folder), "values": values, "variables": variables(values)}))
+        answers = replies.wait(evaluate.timeout)
+        if answers and (reply := answers[0][1]):
             return int(reply)
-        status = None if timed_out else server.wait() or 1
-        self._servers.pop(entry).end()
+        status = (tree.process.wait() or 1) if answers else None
+        self._servers.pop(entry)[0].end()
         return status
 
 
@@ -113,7 +108,7 @@ def _prepare(spec: Spec, evaluate: Evaluate, folder: Path, values: dict[str, Any
     """What an earlier attempt answered must not pass for this one's answer."""
     for name in ("result.json", "stdout.log", "stderr.log"):
         if (folder / name).exists():
-            (folder / name).replace(folder / f"earlier-{name}")
+            retry(partial((folder / name).replace, folder / f"earlier-{name}"))
     for template in (spec.folder / name for name in evaluate.templates):
         replace_bytes(folder / template.name, fill_template(template.read_bytes(), values))
         (folder / template.name).chmod((folder / template.name).stat().st_mode | template.stat().st_mode & 0o111)
@@ -121,12 +116,12 @@ def _prepare(spec: Spec, evaluate: Evaluate, folder: Path, values: dict[str, Any
 
 def _execute(evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> int | None:
     """The exit status, or None after a timeout."""
-    command = [shutil.which("bash") or "sh", "-c", fill_command(str(evaluate.command), values)]
+    command, arguments = host.shell_command(str(evaluate.command), values)
     # So that `bo` and its `python` are found, even where their environment was never activated.
     path = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])}
-    environment = os.environ | path | variables(values)
+    environment = _environment() | path | variables(values) | arguments
     with (folder / "stdout.log").open("ab") as out, (folder / "stderr.log").open("ab") as err:
-        tree = Tree(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
+        tree = host.Tree(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
     try:
         if status := tree.process.wait(evaluate.timeout):
             time.sleep(0.3)  # a scheduler signals every process of a job, and the command may have heard before us
@@ -135,6 +130,11 @@ def _execute(evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> int | 
         return None
     finally:
         tree.end()
+
+
+def _environment() -> dict[str, str]:
+    """Logs are read as UTF-8, and on Windows a Python script would write another encoding."""
+    return {"PYTHONIOENCODING": "utf-8", **os.environ}
 
 
 def _previous_run(record: Record, trial: Trial) -> str:

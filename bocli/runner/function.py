@@ -45,6 +45,7 @@ def serve(file: Path, name: str) -> None:
             status = 1
         sys.stdout.flush()
         sys.stderr.flush()
+        os.chdir(file.parent)  # Windows cannot remove a folder that a process is in
         replies.write(f"{status}\n")
 
 

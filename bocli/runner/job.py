@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from bocli.books import Books
-from bocli.errors import InputError
+from bocli.errors import FileHeld, InputError, RunError
 from bocli.ledger.observe import Options, observe
 from bocli.runner.evaluation import Evaluator, Killed
 from bocli.runner.verdict import Verdict, run_folder
-from bocli.store.commit import commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
 from bocli.store.table import Table
@@ -30,12 +29,13 @@ def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
         record = books.read()
         try:
             for number in numbers:
-                trial, folder = record.trials.get(number) or record.lost.get(number, {}), run_folder(spec, number)
+                trial, folder = record.trials.get(number, {}), run_folder(spec, number)
                 if trial.get("status") == "pending" and not Verdict.read(folder):
                     with suppress(Killed):
                         evaluator(record, trial, folder).save(folder)
         finally:
-            record_verdicts(books, numbers)
+            with suppress(FileHeld):  # the verdicts are on disk, and the driver records them once it can
+                record_verdicts(books, numbers)
 
 
 def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
@@ -49,7 +49,7 @@ def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
             observe(record, Table.of_records("runs", rows, open_ones), Options(typed=True))
 
     if verdicts:
-        commit(books.spec, "run", change)
+        books.write("run", change)
 
 
 def run_on_a_node(campaign: str, number: int) -> None:
@@ -58,7 +58,7 @@ def run_on_a_node(campaign: str, number: int) -> None:
         work(Books(campaign), [number], evaluator)
 
 
-def _give_way(_: object) -> None:
+def _give_way() -> None:
     """Another job has taken this one for dead, and has the trial now."""
     os.kill(os.getpid(), signal.SIGTERM)
 
@@ -81,9 +81,9 @@ def serve(campaign: str) -> None:
             try:
                 work(Books(campaign), list(map(int, line.split())), evaluator)
                 reply = ""
-            except (InputError, OSError) as error:
+            except (InputError, RunError, OSError) as error:
                 reply = " ".join(str(error).split())
-            os.write(1, f"{reply}\n".encode())
+            os.write(1, f"{reply}\n".encode(errors="replace"))
 
 
 if __name__ == "__main__":

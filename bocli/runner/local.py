@@ -1,15 +1,14 @@
 """Workers on this machine."""
 
-import select
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from bocli.errors import RunError
+from bocli.runner import host
+from bocli.runner.pipes import Lines, send
 
 Worker = subprocess.Popen[bytes]
 
@@ -19,30 +18,30 @@ class Local:
         self.campaign = campaign
         self.busy: dict[Worker, Sequence[int]] = {}
         self._idle: list[Worker] = []
+        self._replies = Lines()
 
     def start(self, numbers: Sequence[int]) -> None:
         self._idle = [worker for worker in self._idle if worker.poll() is None]
         worker = self._idle.pop() if self._idle else self._hire()
         self.busy[worker] = numbers
-        with suppress(BrokenPipeError):  # then `ended` finds it dead
-            worker.stdin.write(f"{' '.join(map(str, numbers))}\n".encode())  # type: ignore[union-attr]
+        send(worker, " ".join(map(str, numbers)))
 
     def _hire(self) -> Worker:
-        """In a session of its own, so that it outlives a driver that is killed or loses its terminal."""
+        """Detached, so that it outlives a driver that is killed or loses its terminal."""
         command = [sys.executable, "-P", "-m", "bocli.runner.job", str(self.campaign)]
-        return subprocess.Popen(command, bufsize=0, start_new_session=True, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        worker = subprocess.Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, **host.DETACHED)
+        self._replies.follow(worker)
+        return worker
 
     def ended(self, patience: float) -> list[int]:
         """The trials whose jobs have ended, after waiting this long for the first."""
-        by_pipe = {worker.stdout: worker for worker in self.busy if worker.stdout}
-        if not by_pipe:
-            time.sleep(patience)
-            return []
         numbers: list[int] = []
-        for pipe in select.select(list(by_pipe), [], [], patience)[0]:
-            numbers += self.busy.pop(by_pipe[pipe])
-            if reply := pipe.readline():
-                self._idle.append(by_pipe[pipe])
+        for worker, reply in self._replies.wait(patience):
+            numbers += self.busy.pop(worker, ())
+            if reply:
+                self._idle.append(worker)
+            elif worker in self._idle:
+                self._idle.remove(worker)
             if reply.strip():
                 raise RunError(
                     f"{reply.decode().strip()} Any result is safe in its folder, and the next `bo run` records it."
@@ -60,5 +59,6 @@ class Local:
         for worker in self.busy:
             worker.terminate()
         for worker in (*self.busy, *self._idle):
-            worker.communicate()
+            worker.stdin.close()  # type: ignore[union-attr]
+            worker.wait()
         self.busy, self._idle = {}, []

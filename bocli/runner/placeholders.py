@@ -1,6 +1,7 @@
-"""A trial's values in a shell's variables, in a command, and in an input file."""
+"""A trial's values in a shell's variables, and in an input file."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -31,12 +32,14 @@ def trial_values(spec: Spec, trial: Trial) -> dict[str, Any]:
 
 
 def variable_names(names: Iterable[str]) -> dict[str, str]:
-    variables: dict[str, str] = {}
+    variables, taken = dict[str, str](), dict[str, str]()
     for name in names:
         variable = f"BO_{name.upper()}" if name == "trial" else "BO_" + re.sub(r"[^A-Za-z0-9_]", "_", name)
-        if variables.setdefault(variable, name) != name:
-            raise InputError(f'"{name}" and "{variables[variable]}" would both be the variable {variable}. Rename one.')
-    return {name: variable for variable, name in variables.items()}
+        # Windows does not tell the cases of a variable's name apart.
+        if (other := taken.setdefault(variable.upper() if sys.platform == "win32" else variable, name)) != name:
+            raise InputError(f'"{name}" and "{other}" would both be the variable {variable}. Rename one.')
+        variables[name] = variable
+    return variables
 
 
 def variables(values: Mapping[str, Any]) -> dict[str, str]:
@@ -45,22 +48,6 @@ def variables(values: Mapping[str, Any]) -> dict[str, str]:
     return spelt | {
         f"BO_{name.upper()}": cells.text(values[name]) for name in ("fidelity", "candidate") if name in values
     }
-
-
-def fill_command(command: str, names: Collection[str]) -> str:
-    """Each placeholder becomes a quoted variable. A shell does not run what a variable holds, in any kind of quotes."""
-    variable, quote = variable_names(names), ""
-
-    def replace(token: re.Match[str]) -> str:
-        nonlocal quote
-        if token[1] in variable:
-            return {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}[quote] % variable[token[1]]
-        mark = token[0][-1] if quote == "'" else token[0]
-        if mark in ("'", '"') and quote in ("", mark):
-            quote = "" if quote else mark
-        return token[0]
-
-    return re.sub(rf"""(?<!\$)\{{({"|".join(map(re.escape, names))})\}}|\\[\\'"]|['"]""", replace, command)
 
 
 def fill_template(template: bytes, values: Mapping[str, Any]) -> bytes:

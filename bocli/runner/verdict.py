@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from bocli.retry import retry
 from bocli.spec.schema import Spec
 from bocli.store.record import RUNS
 from bocli.store.sharing import replace_bytes
@@ -21,7 +22,7 @@ class Verdict:
     @classmethod
     def read(cls, folder: Path) -> "Verdict | None":
         try:
-            return cls(**json.loads((folder / ".verdict.json").read_bytes()))
+            return cls(**json.loads(retry((folder / ".verdict.json").read_bytes)))
         except (FileNotFoundError, ValueError):
             return None
 

@@ -112,7 +112,7 @@ def _results(spec: Spec, table: Table) -> Table:
 
 
 def _save(table: Table, path: Path) -> None:
-    path.write_text(delimited.write(table.header, map(table.row, range(len(table)))), encoding="utf-8")
+    path.write_bytes(delimited.encode(table.header, map(table.row, range(len(table)))))
 
 
 def _column(table: Table, name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bocli.errors import InputError, refuse
+from bocli.retry import retry
 from bocli.spec.consistency import inconsistencies
 from bocli.spec.document import MOST_BYTES, Document, parse
 from bocli.spec.schema import Spec
@@ -32,14 +33,17 @@ def locate(campaign: str | os.PathLike[str]) -> Path:
     """The campaign file, given it or its folder."""
     path = Path(campaign).expanduser()
     file = path if path.suffix in (".yaml", ".yml") and not path.is_dir() else path / FILE
-    if not file.is_file():
+    if not retry(file.is_file):
         raise InputError(f"{file}: there is no such file. Name a campaign's folder, or start one with `bo init`.")
     return file.absolute()
 
 
 def load(file: Path) -> Spec:
-    with file.open("rb") as stream:
-        return validate(stream.read(MOST_BYTES + 1), file)
+    def read() -> bytes:
+        with file.open("rb") as stream:
+            return stream.read(MOST_BYTES + 1)
+
+    return validate(retry(read), file)
 
 
 @lru_cache(maxsize=16)

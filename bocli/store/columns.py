@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from bocli.spec.inputs import Parameter
 from bocli.spec.schema import LEADING_COLUMNS, TRAILING_COLUMNS, Spec
-from bocli.store import cells
+from bocli.store import cells, times
 from bocli.store.table import Table
 from bocli.store.trial import STATUSES, Trial
 from bocli.words import fold, hint
@@ -35,7 +35,7 @@ class Column:
             "amount": partial(_amount, marks=marks),
             "serial": _serial,
             "flag": cells.flag,
-            "time": cells.timestamp,
+            "time": times.timestamp,
             "text": lambda cell: cell or None,
         }
         return readers.get(self.kind, self.label)

@@ -6,16 +6,18 @@ all others, and only then reads. Of two who overlap, one finds its file gone, ca
 
 import errno
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from bocli.errors import RunError
+from bocli.errors import FileHeld, RunError
+from bocli.retry import retry
 from bocli.spec.schema import Spec
 from bocli.store import history
+from bocli.store.draft import Draft
 from bocli.store.lease import Lease
-from bocli.store.reconcile import read, read_content
+from bocli.store.reading import read, read_content
 from bocli.store.record import FILE, Record
 from bocli.store.sharing import share
 
@@ -33,57 +35,74 @@ def commit(spec: Spec, command: str, change: Callable[[Record], Answer], *, dry_
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "the campaign is read-only", str(path))
     for _ in range(_ATTEMPTS):
-        temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
-        with Lease(spec.folder / PRIVATE / "write.lock"):
-            try:
-                with temporary.open("xb") as stream:
-                    for other in set(path.parent.glob(f".{path.name}.*.tmp")) - {temporary}:
-                        other.unlink(missing_ok=True)
-                    record = read(spec)
-                    lost = len(record.lost)
-                    answer = change(record)
-                    record.derive()
-                    changes = _changes(record)
-                    if not changes and len(record.lost) == lost and record.content:
-                        return answer
-                    stream.write(record.text().encode())
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                if _publish(record, temporary, path, command, changes):
-                    return answer
-            finally:
-                temporary.unlink(missing_ok=True)
+        with Lease(spec.folder / PRIVATE / "write.lock"), _only_temporary(path) as temporary:
+            draft = Draft(read(spec))
+            answer = change(draft.record)
+            entry = draft.entry()
+            for token in draft.record.history.unconfirmed:
+                history.confirm(spec.folder / FILE, token)
+            if not (entry or draft.mends_the_file) or _publish(draft.record, temporary, path, command, entry):
+                return answer
     raise RunError(f"{path}: something else keeps changing it. Nothing was recorded.")
 
 
-def _publish(record: Record, temporary: Path, path: Path, command: str, changes: history.Changes) -> bool:
-    shown = record.spec.folder / FILE
-    token = history.announce(shown, command, changes, record.key) if changes else None
-    if read_content(record.spec) != record.content:  # a spreadsheet takes no lock
-        return False
+@contextmanager
+def _only_temporary(path: Path) -> Iterator[Path]:
+    temporary = path.with_name(f".{path.name}.{os.urandom(8).hex()}.tmp")
     try:
+        temporary.touch(exist_ok=False)
+        for other in set(path.parent.glob(f".{path.name}.*.tmp")) - {temporary}:
+            with suppress(FileNotFoundError):
+                retry(other.unlink)
+        yield temporary
+    finally:
+        with suppress(OSError):
+            retry(temporary.unlink)
+
+
+def _publish(record: Record, temporary: Path, path: Path, command: str, entry: history.Entry | None) -> bool:
+    """False if someone else came in between."""
+    shown = record.spec.folder / FILE
+    content = record.encoded()
+    try:
+        with temporary.open("r+b") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
         share(temporary, like=path if path.exists() else None)
-        temporary.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ESTALE):
+            return False
+        raise
+    token, span = history.announce(shown, command, entry | {"digest": history.digest(content)}) if entry else ("", None)
+
+    def replace() -> bool:
+        if is_unchanged := read_content(record.spec) == record.content:  # a spreadsheet takes no lock
+            temporary.replace(path)
+        return is_unchanged
+
+    try:
+        if not retry(replace):
+            return False
     except FileNotFoundError:
         return False
-    with suppress(OSError):  # not every file system can sync a folder
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    except PermissionError:
+        raise FileHeld(
+            f"{shown}: cannot be replaced. Close {FILE}, if a spreadsheet has it open. Nothing changed."
+        ) from None
+    finally:
+        if span and temporary.exists():  # so it was not renamed, and no other writer has begun
+            history.withdraw(shown, span)
+    _sync(path.parent)
     if token:
         history.confirm(shown, token)
     return True
 
 
-def _changes(record: Record) -> history.Changes:
-    """How the record differs from the history, edits by hand included. What is lost stays in the history."""
-    known = record.history.trials
-    changes: history.Changes = dict.fromkeys(known.keys() - record.trials.keys() - record.lost.keys())
-    for number, trial in record.trials.items():
-        if (old := known.get(number, {})) != trial:
-            names = [name for name in trial | old if name not in record.lost.get(number, ())]
-            if change := {name: trial.get(name) for name in names if trial.get(name) != old.get(name)}:
-                changes[number] = change
-    return changes
+def _sync(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some file systems cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

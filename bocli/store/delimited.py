@@ -57,6 +57,16 @@ def write(header: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     return "".join(",".join(line) + "\n" for line in lines)
 
 
+def encode(header: Sequence[str], rows: Iterable[Mapping[str, Any]], expecting: Iterable[str] = ()) -> bytes:
+    """As a file. `expecting` is text that people may yet type into it.
+
+    Excel takes a file for UTF-8 only if it begins with a byte-order mark. Shell tools trip over one, so plain ASCII
+    goes without.
+    """
+    text = write(header, rows)
+    return text.encode("utf-8" if text.isascii() and all(map(str.isascii, expecting)) else "utf-8-sig")
+
+
 # Wider than the csv module's rule: where the list separator is a semicolon, a bare `a;=1+1` would split and run.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]').search
 

@@ -12,6 +12,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 
 from bocli.errors import InputError
+from bocli.retry import retry
 from bocli.store import cells, delimited
 from bocli.store.delimited import Line
 from bocli.store.table import MOST_CELLS, Table, check_size, spell
@@ -33,13 +34,17 @@ def read_table(
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
+    def read() -> bytes | None:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as stream:
-            large = str(path) != "-" and path.stat().st_size > MOST_BYTES
-            content = b"" if large else b"".join(islice(iter(lambda: stream.read(2**20), b""), MOST_BYTES // 2**20 + 1))
+            if str(path) != "-" and path.stat().st_size > MOST_BYTES:
+                return None
+            return b"".join(islice(iter(lambda: stream.read(2**20), b""), MOST_BYTES // 2**20 + 1))
+
+    try:
+        content = retry(read)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    if large or len(content) > MOST_BYTES:
+    if content is None or len(content) > MOST_BYTES:
         raise InputError(f"{path}: is larger than {MOST_BYTES // 2**20} MiB. Split it.")
     return content
 

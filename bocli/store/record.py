@@ -1,13 +1,15 @@
-"""The record: the trials of a campaign in memory, and the cells that follow from others."""
+"""The record: the trials of a campaign in memory, the cells that follow from others, and where the file differs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from bocli.spec.schema import Spec
+from bocli.spec.schema import BOOKKEEPING, Spec
 from bocli.store import delimited
-from bocli.store.columns import trial_columns
-from bocli.store.history import History
-from bocli.store.trial import Trial, evaluated
+from bocli.store.columns import Column, trial_columns
+from bocli.store.history import History, applied
+from bocli.store.trial import VERDICTS, Trial, evaluated
 from bocli.words import significant
 
 FILE = "trials.csv"
@@ -16,14 +18,32 @@ RUNS = "runs"
 
 @dataclass
 class Record:
+    """`trials` has all that was recorded, and the edits of those who could see it, whatever else the file has lost."""
+
     spec: Spec
-    history: History
-    content: bytes  # of trials.csv, as it was read
+    history: History = field(default_factory=History)
+    content: bytes = b""  # of trials.csv, as it was read
     trials: dict[int, Trial] = field(default_factory=dict)
     own_columns: list[str] = field(default_factory=list)  # the user's, and those of removed parameters
-    lost: dict[int, Trial] = field(default_factory=dict)  # cells and rows that the history has and the file has not
     last_number: int = 0
     key: tuple[str, list[int]] | None = None  # of the batch that is being added
+
+    was_edited: bool = False  # whether the file's rows are other than the history's latest
+
+    # What the merge found, by trial. None stands for an empty cell.
+    differences: dict[int, Trial] = field(default_factory=dict)  # the file's cells that wait for `bo restore`
+    typed: dict[int, Trial] = field(default_factory=dict)  # the cells that were taken from the file
+    removed: dict[int, Trial] = field(
+        default_factory=dict
+    )  # rows without a result, and own columns, deleted on purpose
+    undone: dict[int, dict[str, str]] = field(default_factory=dict)  # the cells that a spreadsheet rounded or garbled
+    renumbered: dict[int, int] = field(default_factory=dict)  # the number that the file has instead
+    contested: set[int] = field(default_factory=set)  # changed on one of two git branches
+    renamed: dict[str, str] = field(default_factory=dict)  # columns, from the history's name to the file's
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return trial_columns(self.spec)
 
     def rows(self, *statuses: str) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials.items()) if not statuses or trial["status"] in statuses]
@@ -33,22 +53,43 @@ class Record:
         self.trials[self.last_number] = added = {"status": "pending"} | trial | {"trial": self.last_number}
         return added
 
-    def header(self) -> list[str]:
-        used = set().union(*self.trials.values(), ["trial_cost"] * bool(self.spec.fidelities))
-        known = trial_columns(self.spec)
-        optional = {name for name, column in known.items() if column.kind == "amount"}
-        own = dict.fromkeys([*self.own_columns, *sorted(used - known.keys())])
-        return [*(name for name in known if name in used or name not in optional), *own]
+    def header(self, rows: Iterable[Trial] = ()) -> list[str]:
+        """For the trials, and for these rows too."""
+        used = set().union(*self.trials.values(), *rows, ["trial_cost"] * bool(self.spec.fidelities))
+        optional = {name for name, column in self.columns.items() if column.kind == "amount"}
+        own = dict.fromkeys([*self.own_columns, *sorted(used - self.columns.keys())])
+        return [*(name for name in self.columns if name in used or name not in optional), *own]
 
-    def text(self) -> str:
-        return delimited.write(self.header(), self.rows())
+    def as_saved(self, number: int) -> Trial:
+        """The row that the file has for a trial that differs. It is empty if the file has none."""
+        row = dict(applied(self.trials.get(number, {}), self.differences[number]))
+        return row if "trial" in row else {}
+
+    def settle(self, number: int, names: Iterable[str]) -> None:
+        """A command has spoken about these cells, so the file gets them from the record: all, if the row is gone."""
+        if waiting := self.differences.get(number):
+            for name in list(waiting if "trial" in waiting else names):
+                waiting.pop(name, None)
+            if waiting.keys() <= {*BOOKKEEPING}:
+                del self.differences[number]
+
+    def encoded(self) -> bytes:
+        """The content of trials.csv. Cells that wait for the user stay as the user left them."""
+        saved = {number: self.as_saved(number) for number in self.differences}
+        self._derive([row for row in saved.values() if row])
+        rows = [row for _, row in sorted((self.trials | saved).items()) if row]
+        labels = [label for column in self.columns.values() for label in column.labels]
+        return delimited.encode(self.header(saved.values()), rows, expecting=labels)
 
     def has_result(self, trial: Trial) -> bool:
         return trial.get("status") == "failed" or any(name in trial for name in self.spec.measured)
 
     def derive(self) -> None:
         """Bring the cells that follow from others up to date: computed outcomes, and statuses."""
-        spec, trials = self.spec, list(self.trials.values())
+        self._derive(list(self.trials.values()))
+
+    def _derive(self, trials: list[Trial]) -> None:
+        spec = self.spec
         for name, expression in spec.computed.items() if trials else ():
             for trial, value in zip(trials, evaluated(spec, trials, expression), strict=True):
                 trial.pop(name, None)
@@ -56,6 +97,6 @@ class Record:
                     trial[name] = int(value != 0) if spec.results[name].is_binary else significant(value, 12)
         measured = set(spec.measured)
         for trial in trials:
-            if trial.get("status") not in ("failed", "cancelled"):
+            if trial.get("status") not in VERDICTS:
                 count = len(measured.intersection(trial))
                 trial["status"] = "completed" if count == len(measured) else "partial" if count else "pending"

@@ -1,8 +1,11 @@
 """Files and folders that several users can share."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+from bocli.retry import retry
 
 
 def make_folder(path: Path) -> Path:
@@ -16,12 +19,14 @@ def make_folder(path: Path) -> Path:
 
 def share(path: Path, like: Path | None = None) -> None:
     """Give a new file the group and mode of `like`, or else open it to those who may write in its folder."""
+    if sys.platform == "win32":  # where a new file takes its rights from its folder
+        return
     model = (like or path.parent).stat()
     with suppress(OSError):
         os.chown(path, -1, model.st_gid)
     with suppress(OSError):
         if like or path.is_dir():
-            path.chmod(model.st_mode & 0o7777)
+            path.chmod(model.st_mode & 0o6777)  # a sticky folder would keep others from clearing a dead lock
         elif model.st_mode & 0o020:
             path.chmod(path.stat().st_mode | 0o060)
 
@@ -32,6 +37,6 @@ def replace_bytes(path: Path, content: bytes | memoryview) -> None:
     try:
         temporary.write_bytes(content)
         share(temporary)
-        temporary.replace(path)
+        retry(lambda: temporary.replace(path))
     finally:
         temporary.unlink(missing_ok=True)

@@ -83,6 +83,9 @@ class Table:
     @classmethod
     def of_columns(cls, source: str, header: list[str], columns: list[list[Any]], lines: Sequence[int] = ()) -> "Table":
         texts: list[Sequence[str]] = [list(map(spell, column)) for column in columns]
+        for name, column in zip(header, texts, strict=True):
+            for text in (name, *column) if not "".join([name, *column]).isascii() else ():
+                cells.require_text(text, name)
         return cls(source, [name.strip() for name in header], texts, lines, exact=True)
 
 

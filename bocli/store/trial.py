@@ -12,6 +12,10 @@ OBSERVED = ("partial", "completed")  # its outcomes are to be used
 ENDED = (*OBSERVED, "failed")  # a model can learn from it
 LIVE = ("pending", *ENDED)  # its point is taken
 STATUSES = (*LIVE, "cancelled")
+VERDICTS = ("failed", "cancelled")  # the statuses that somebody gives. The others follow from the results.
+
+IMPORTED = "user"  # under `proposed_by`
+REPLICATE = "replicate"
 
 
 def values_of(spec: Spec, trials: list[Trial], names: tuple[str, ...]) -> dict[str, list[Any]]:

@@ -1,6 +1,6 @@
 """Hundreds of processes on one campaign, killed at random moments. It fails if anything is lost or duplicated.
 
-python -m tests.benchmarks.soak [--jobs 200] [--kills 1000]
+python -m tests.benchmarks.soak [--jobs 200] [--kills 1000] [--like-nfs]
 
 Each job is a fork of this process, which spares it the imports and so leaves more of its life inside the locks.
 """
@@ -18,7 +18,9 @@ from pathlib import Path
 
 import bocli.search.batch  # noqa: F401
 from bocli.cli.main import execute
+from bocli.store.holder import Holder
 from tests.campaigns import box, scratch_campaign
+from tests.nfs import like_nfs
 
 
 def job(folder, name, trial, elsewhere):
@@ -39,7 +41,7 @@ def job(folder, name, trial, elsewhere):
 def holders(folder):
     for lock in folder.glob(".bo/*.lock"):
         try:
-            yield from (int(word) for word in lock.read_text().replace("=", " ").split() if word.isdecimal())
+            yield from (Holder.named(file.name).pid for file in lock.iterdir())
         except FileNotFoundError:
             continue
 
@@ -80,8 +82,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
     parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--like-nfs", action="store_true")
     arguments, rng, began = parser.parse_args(), random.Random(0), time.monotonic()
     jobs, budget = arguments.jobs, 2 * arguments.jobs - arguments.jobs // 10
+    if arguments.like_nfs:
+        like_nfs()
     os.environ["OMP_NUM_THREADS"] = "1"  # threads do not survive a fork
     with scratch_campaign(parameters=box(3), budget={"trials": budget}) as campaign:
         folder = Path(campaign.folder)

@@ -54,7 +54,7 @@ def benchmark(
         print_rows(header, summary, form)
     if output:
         output.mkdir(parents=True, exist_ok=True)
-        (output / "curves.csv").write_text(delimited.write(list(curves[-1]), curves), encoding="utf-8")
+        (output / "curves.csv").write_bytes(delimited.encode(list(curves[-1]), curves))
         (output / "benchmark.html").write_text(replay_report(books, header, summary, curves), encoding="utf-8")
         say(f"Wrote curves.csv and benchmark.html in {output}.")
 

@@ -1,12 +1,11 @@
 """`bo cancel`."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from bocli.cli.messages import say
-from bocli.cli.options import HERE, comma_separated, duration, is_campaign
+from bocli.cli.options import HERE, duration, is_campaign, trial_numbers
 from bocli.errors import InputError
 from bocli.words import listing, plural
 
@@ -31,17 +30,8 @@ def cancel(
     books = Books(words.pop(0) if is_named else HERE)
     if not trial and (words or older_than is None):
         raise InputError("say which trials: -t TRIAL..., or --older-than 2d.")
-    spans = " ".join(comma_separated([*(trial or ()), *words])).split()
-    numbers = [number for span in spans for number in _numbers(span)]
+    numbers = trial_numbers([*(trial or ()), *words])
     if cancelled := books.cancel(numbers, duration(older_than, "--older-than"), note).rows:
         say(f"Cancelled {plural(len(cancelled), 'trial')}: {listing(each['trial'] for each in cancelled)}.")
     else:
         say("There was nothing to cancel.")
-
-
-def _numbers(span: str) -> range:
-    ends = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", span)
-    numbers = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
-    if not 0 < len(numbers) <= 10**6:
-        raise InputError(f'-t: "{span}" is not a trial number or a range of them.')
-    return numbers

@@ -2,19 +2,31 @@
 
 from typing import Annotated
 
+import typer
+
 from bocli.cli.messages import say
-from bocli.cli.options import HERE, CampaignPath, switch
+from bocli.cli.options import HERE, CampaignPath, switch, trial_numbers
 from bocli.words import listing, plural
 
 
 def restore(
     campaign: CampaignPath = HERE,
-    accept: Annotated[bool, switch("--accept", "Let them go instead.")] = False,
+    accept: Annotated[bool, switch("--accept", "Let it go instead, and take the file as it is.")] = False,
+    trial: Annotated[
+        list[str] | None, typer.Option("-t", "--trial", metavar="TRIAL", help="Only these, such as 4 or 3,5-8.")
+    ] = None,
 ) -> None:
-    """Bring back rows and results that have vanished from trials.csv."""
+    """Bring back what was recorded and is no longer in trials.csv."""
     from bocli.books import Books
 
-    if numbers := Books(campaign).restore(accept=accept):
-        say(f"{'Let go of' if accept else 'Restored'} {plural(len(numbers), 'trial')}: {listing(numbers)}.")
-    else:
+    settled = Books(campaign).restore(trial_numbers(trial or []), accept=accept)
+    if not settled.numbers:
         say("Nothing is missing.")
+        return
+    trials = f"{plural(len(settled.numbers), 'trial')}: {listing(settled.numbers)}"
+    say(f"Took the file as it is for {trials}." if accept else f"Restored {trials}.")
+    for clash in settled.clashes:
+        say(f"  {clash}.")
+    if settled.clashes:
+        kept = "the file's" if accept else "the recorded"
+        say(f"There, {kept} value counts now. `bo observe` changes one with --overwrite, or adds one with --replicate.")

@@ -35,7 +35,7 @@ def run(
     from bocli.books import Books
     from bocli.runner.driver import Driver
 
-    books = Books(campaign, device)
+    books = Books(campaign, device, waits=True)
     driver, spec = Driver(books, trials, workers, duration(time_limit, "--time-limit")), books.spec
     if not (trials or time_limit or spec.stop_when or spec.budget.model_fields_set):
         say("There is no budget, `stop_when` or --trials, so this runs until you press Ctrl-C.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bocli.cli.messages import say
 from bocli.cli.options import HERE, CampaignPath, Format, command_line
 from bocli.cli.plot import terminal_plot
 from bocli.cli.tables import print_facts, print_rows
@@ -20,11 +21,14 @@ def status(
 ) -> None:
     """How it is going, and what to do next."""
     from bocli.books import Books
+    from bocli.ledger import differences
     from bocli.ledger.progress import measure_of_progress, progress
     from bocli.ledger.summary import Summary
 
     books = Books(campaign)
-    summary = Summary.of(books.read())
+    summary = Summary.of(record := books.read())
+    for remark in differences.remarks(record):
+        say(remark, style="yellow")
     if form in (Format.CSV, Format.JSON):
         print_rows(list(facts := summary.facts()), [facts], form)
         return

@@ -15,7 +15,6 @@ from bocli.search.propose import propose
 from bocli.spec.consistency import inconsistencies
 from bocli.spec.execution import AcquisitionName, Budget, Strategy, SurrogateName
 from bocli.spec.schema import Spec
-from bocli.store.history import History
 from bocli.store.record import Record
 from bocli.words import hint
 
@@ -62,7 +61,7 @@ def replay(spec: Spec, strategies: list[str], seeds: int, trials: int, device: s
 
 
 def _play(spec: Spec, measure: Measure, trials: int, device: str | None) -> Record:
-    record = Record(spec, History(), b"")
+    record = Record(spec)
     quiet = logging.getLogger("bocli.search")
     quiet.setLevel(logging.ERROR)
     try:

@@ -11,7 +11,6 @@ from bocli.ledger.admit import identity
 from bocli.runner.evaluation import Evaluator, Killed, check_evaluations
 from bocli.spec.schema import Spec
 from bocli.store.columns import adopt_names, convert, rows_of, trial_columns
-from bocli.store.history import History
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
 from bocli.store.trial import Trial
@@ -24,7 +23,7 @@ Measure = Callable[[Record, Trial], Trial]
 def truth(spec: Spec) -> Iterator[tuple[Measure, Record | None]]:
     """How a trial is measured, and for a measured pool all its candidates as a record."""
     if (pool := read_pool(spec)) and (found := _measured(spec, pool)):
-        record = Record(spec, History(), b"")
+        record = Record(spec)
         for row in found.values():
             if all(parameter.admits(row[name]) for name, parameter in spec.settings.items()):
                 record.add(row)

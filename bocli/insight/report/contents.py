@@ -35,7 +35,7 @@ def report(books: Books) -> str:
     facts = {"Aim": summary.aim()} | summary.lines()
     sections = [best_section(summary), progress_section(record, summary), front_section(summary)]
     if summary.lost:
-        facts["Model"] = "not shown while results are lost"
+        facts["Model"] = "not shown while trials.csv differs from what was recorded"
     elif not (names := _worth_modelling(record)):
         facts["Model"] = f"shown once there are {LEAST_POINTS} results"
     else:

@@ -5,7 +5,7 @@ from importlib.resources import files
 from jinja2 import Environment
 
 from bocli.insight.report.figure import Section
-from bocli.store import cells
+from bocli.store import times
 
 
 def render(title: str, facts: dict[str, str], sections: list[Section]) -> str:
@@ -14,4 +14,4 @@ def render(title: str, facts: dict[str, str], sections: list[Section]) -> str:
     sections = [section for section in sections if section.figures or section.table]
     figures = [{"title": f.title, "data": f.data, "layout": f.layout} for section in sections for f in section.figures]
     template = Environment(autoescape=True).from_string(source)
-    return template.render(title=title, facts=facts, sections=sections, figures=figures, plotly=plotly, now=cells.now())
+    return template.render(title=title, facts=facts, sections=sections, figures=figures, plotly=plotly, now=times.now())
