@@ -146,6 +146,14 @@ class TestEveryKindOfCell:
         bo("suggest")
         assert saved("trial_cost")[0] == "5"
 
+    def test_a_result_that_was_cleared_and_let_go_can_be_typed_anew(self, bo):
+        OpenSheet().type(1, y=None).save()
+        assert "trial 1 (y = 9999)" in bo("suggest", status=2).err
+        bo("restore", "--accept")
+        OpenSheet().type(1, y=99).save()
+        bo("suggest")
+        assert saved("y")[0] == "99"
+
     def test_a_row_pasted_in_from_an_old_copy_is_named(self, bo):
         old = OpenSheet().row(1)
         bo("observe", "-t", 1, "y=99", "--overwrite")
@@ -370,10 +378,12 @@ class TestRounding:
         assert (OpenSheet().rows[:3], bo("trials").err) == (whole, "")
 
     def test_a_format_so_coarse_that_it_may_be_meant_is_asked_about(self, bo):
-        OpenSheet().save(y=".0f")
-        assert "y was recorded as 2.64, and the file has 3" in bo("suggest", status=2).err
+        for number, x in ((2, 0.54), (3, 0.68)):
+            bo("observe", "-t", number, f"x={x}", "y_sem=1", "--overwrite")
+        OpenSheet().save(x=".1f")
+        assert "x was recorded as 0.54, and the file has 0.5" in bo("suggest", status=2).err
         bo("restore")
-        assert saved("y") == ["310.4", "295.26", "2.64"]
+        assert saved("x")[1:] == ["0.54", "0.68"]
 
 
 class TestLettersOutsideAscii:

@@ -173,7 +173,8 @@ class Person:
             if name in differences.get(number, ()):
                 assert value is None or str(value) in told or "more cell" in told
             else:
-                assert known[number].get(name) == self.seen.get(number, {}).get(name), "a clash went unnamed"
+                seen = self.seen.get(number, {}).get(name)
+                assert known[number].get(name) in (seen, None), "a clash went unnamed"
                 known[number] = changed(known[number], {name: value})
                 self.seen.setdefault(number, {})[name] = value
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.conftest import declare, finish, spawn, wait_for, write
+from tests.conftest import declare, finish, needs_posix, spawn, wait_for, write
 
 SPEC = """
     parameters:
@@ -55,6 +55,7 @@ def test_the_demo_finds_a_good_coating(bo):
         "cat input.txt",
     ],
 )
+@needs_posix
 def test_a_command_gets_its_trial_and_answers_in_any_of_the_ways(bo, command):
     evaluating(command, templates=["input.txt"])
     write("input.txt", "${x} {keep this}\ny={x}\n")
@@ -63,6 +64,7 @@ def test_a_command_gets_its_trial_and_answers_in_any_of_the_ways(bo, command):
     assert Path("runs/1/input.txt").read_text().startswith("${x} {keep this}\n")
 
 
+@needs_posix
 def test_a_label_stays_text_in_any_kind_of_quotes(bo):
     label = "$(touch x) `touch x` 'a' \"b\" *"
     spec = SPEC.replace(
@@ -90,6 +92,7 @@ def test_a_python_function_may_raise_crash_or_hang(bo):
     assert Path("runs/7/stdout.log").read_text() == "working\n"
 
 
+@needs_posix
 def test_a_retry_does_not_see_the_last_attempts_answer(bo):
     evaluating(
         """if test -e once; then echo y=2; else touch once; echo '{"y": 1}' > result.json; exit 1; fi""", retries=1
@@ -99,11 +102,12 @@ def test_a_retry_does_not_see_the_last_attempts_answer(bo):
 
 @pytest.mark.parametrize("line", ["y=3 meV", "y=1,234", "y=", "3", "y=nan"])
 def test_an_answer_that_is_not_certain_is_no_result(bo, line):
-    evaluating(f"echo '{line}'")
+    evaluating(f"echo {line}")
     bo("run", "--trials", 1)
     assert statuses(bo) == ["failed"]
 
 
+@needs_posix
 def test_a_timeout_ends_the_whole_process_tree(bo):
     evaluating(
         "sleep 99 & echo $! >> {campaign}/starts-1; setsid sleep 99 & echo $! >> {campaign}/starts-1; wait", timeout=1
@@ -113,6 +117,7 @@ def test_a_timeout_ends_the_whole_process_tree(bo):
     assert list(map(is_alive, starts(1))) == [False, False]
 
 
+@needs_posix
 def test_a_broken_script_is_not_taken_for_bad_recipes(bo):
     evaluating("echo 'no licence for vasp' >&2; exit 9", workers=2)
     assert "no licence for vasp" in bo("run", status=1).err
@@ -120,6 +125,7 @@ def test_a_broken_script_is_not_taken_for_bad_recipes(bo):
     assert "failed" not in statuses(bo)
 
 
+@needs_posix
 def test_a_trial_killed_from_outside_is_run_again_and_then_cancelled(bo):
     evaluating(
         "echo $$ >> {campaign}/starts-{trial}; test {trial} = 1 -a -e once || { touch once; kill -9 $$; }; echo y=1"
@@ -128,6 +134,7 @@ def test_a_trial_killed_from_outside_is_run_again_and_then_cancelled(bo):
     assert (statuses(bo), len(starts(1)), len(starts(2))) == (["completed", "cancelled"], 2, 3)
 
 
+@needs_posix
 def test_a_free_worker_does_not_wait_for_a_slow_one(bo):
     evaluating(
         "case {trial} in 1) " + HELD + ";; 4) touch {campaign}/go; echo y=1;; *) echo y=1;; esac",
@@ -137,6 +144,7 @@ def test_a_free_worker_does_not_wait_for_a_slow_one(bo):
     assert statuses(bo) == ["completed"] * 4
 
 
+@needs_posix
 def test_each_fidelity_has_its_settings_and_the_folder_of_the_one_before(bo):
     levels = """
         fidelities:
@@ -162,6 +170,7 @@ def test_pending_trials_are_taken_up_unless_a_script_has_their_key(bo):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "time limit"])
+@needs_posix
 def test_a_stop_is_clean_and_the_next_run_goes_on(bo, how):
     evaluating(HELD)
     driver = spawn("run", *(["--time-limit", "5s"] if how == "time limit" else []))
@@ -177,6 +186,7 @@ def test_a_stop_is_clean_and_the_next_run_goes_on(bo, how):
 
 
 @pytest.mark.parametrize("restarted", [False, True])
+@needs_posix
 def test_a_job_outlives_its_driver_and_is_not_run_twice(bo, restarted):
     evaluating(HELD)
     driver = spawn("run")
@@ -193,6 +203,7 @@ def test_a_job_outlives_its_driver_and_is_not_run_twice(bo, restarted):
     assert len(starts(1)) == 1
 
 
+@needs_posix
 def test_a_killed_worker_takes_its_command_with_it(bo):
     evaluating(HELD)
     driver = spawn("run", "--trials", 1)
@@ -205,6 +216,7 @@ def test_a_killed_worker_takes_its_command_with_it(bo):
     assert statuses(bo) == ["completed"]
 
 
+@needs_posix
 def test_a_result_that_could_not_be_recorded_is_recorded_later(bo):
     evaluating("echo $$ >> {campaign}/starts-1; cp ../../trials.csv kept; echo 'x,x,x' >> ../../trials.csv; echo y=5")
     assert "safe in its folder" in bo("run", status=1).err
@@ -212,6 +224,7 @@ def test_a_result_that_could_not_be_recorded_is_recorded_later(bo):
     assert (bo("run", "--trials", 1).rows[0]["y"], len(starts(1))) == ("5", 1)
 
 
+@needs_posix
 def test_many_drivers_share_one_budget(bo):
     evaluating("echo $$ >> {campaign}/starts-{trial}; sleep 0.2; echo y={x}", SPEC + "    budget: {trials: 12}\n")
     for driver in [spawn("run") for _ in range(3)]:
@@ -227,6 +240,7 @@ def test_quick_evaluations_run_by_the_hundred(bo):
     assert statuses(bo) == ["completed"] * 200
 
 
+@needs_posix
 def test_a_slip_in_the_campaign_file_does_not_end_a_running_trial(bo):
     evaluating(
         "test {trial} = 1 || { cd {campaign}; until test -e starts-1; do sleep 0.1; done; "

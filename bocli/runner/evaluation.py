@@ -116,10 +116,10 @@ def _prepare(spec: Spec, evaluate: Evaluate, folder: Path, values: dict[str, Any
 
 def _execute(evaluate: Evaluate, folder: Path, values: dict[str, Any]) -> int | None:
     """The exit status, or None after a timeout."""
-    command, arguments = host.shell_command(str(evaluate.command), values)
+    command = host.shell_command(str(evaluate.command), values)
     # So that `bo` and its `python` are found, even where their environment was never activated.
     path = {"PATH": os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])}
-    environment = _environment() | path | variables(values) | arguments
+    environment = _environment() | path | variables(values)
     with (folder / "stdout.log").open("ab") as out, (folder / "stderr.log").open("ab") as err:
         tree = host.Tree(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
     try:

@@ -10,7 +10,6 @@ class Draft:
     def __init__(self, record: Record) -> None:
         self.record = record
         self._differing = {number: dict(record.trials.get(number, {})) for number in record.differences}
-        self._stamp_what_was_typed()
 
     @property
     def mends_the_file(self) -> bool:
@@ -23,6 +22,7 @@ class Draft:
         for number, before in self._differing.items():
             if written := difference(before, record.trials.get(number, {})):
                 record.settle(number, written)
+        self._stamp_what_was_typed()
         record.derive()
         changes, computed = self._changes(), list(record.spec.computed)
         facts: Entry = {
@@ -41,7 +41,8 @@ class Draft:
         """So that a file in which these rows come back shows whether it was opened after now."""
         record, stamp = self.record, times.now()
         for number, typed in record.typed.items():
-            if (trial := record.trials[number]) and "trial" in typed:
+            trial = record.trials.get(number, {})
+            if trial and "trial" in typed:
                 trial.setdefault("proposed_by", IMPORTED)
             if record.has_result(typed) and record.has_result(trial):
                 trial.setdefault("observed_at", stamp)

@@ -86,7 +86,7 @@ class Lease:
         """Clears a dead holder away."""
         try:
             signs = retry(self._signs_of_life)
-        except (FileNotFoundError, NotADirectoryError):
+        except OSError:  # it is not there, or is just being removed
             return True
         if signs != self._last_sign[0]:
             self._last_sign = signs, time.monotonic()

@@ -8,17 +8,13 @@ from bocli.errors import InputError
 from bocli.store import cells
 
 _HARMLESS = re.compile(r"[A-Za-z0-9_.:+\\/-]+")
-_READS_TWICE = re.compile(r"\||\b(call|cmd|for|start)\b", re.IGNORECASE)
+_READS_TWICE = re.compile(r"\.(bat|cmd)\b|\b(call|cmd|for|start)\b", re.IGNORECASE)
 
 
-def fill(command: str, values: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
-    """The command on one line, and the variables that it refers to.
-
-    cmd expands a variable once, and inside double quotes it then gives no sign a meaning but the quote itself. That is
-    doubled, which keeps cmd inside the quotes and reaches the program as one.
-    """
-    variables, is_quoted = dict[str, str](), False
+def fill(command: str, values: Mapping[str, Any]) -> str:
+    """The command on one line, with the values in double quotes."""
     command = " && ".join(line.strip() for line in command.splitlines() if line.strip())
+    is_quoted = False
 
     def replace(token: re.Match[str]) -> str:
         nonlocal is_quoted
@@ -26,17 +22,20 @@ def fill(command: str, values: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
             is_quoted ^= token[0] == '"' or (is_quoted and token[0] == '^"')
             return token[0]
         text = cells.text(values[token[1]])
-        if re.search(r"[\r\n]", text) or (text.count("%") > 1 and _READS_TWICE.search(command)):
-            raise InputError(f'cmd.exe would not keep {token[1]} = "{text[:60]}" as text. Read it from trial.json')
-        if _HARMLESS.fullmatch(text) and not is_quoted:
-            return text
-        # Backslashes are doubled where a quote follows them.
-        ends_the_quotes = not is_quoted or command[token.end() :].startswith('"')
-        escaped = re.sub(r'(\\*)"', r'\1\1""', text + '"' * ends_the_quotes)[: -2 if ends_the_quotes else None]
-        if escaped:  # cmd has no empty variables
-            variables[name := f"BO__{len(variables)}"] = escaped
-        reference = f"%{name}%" if escaped else ""
-        return reference if is_quoted else f'"{reference}"'
+        if re.search(r'[\r\n%"]' if _READS_TWICE.search(command) else r"[\r\n]", text):
+            raise InputError(f'cmd.exe would not keep {token[1]} = "{text[:60]}" as text. Read it from trial.json.')
+        if is_quoted:
+            return _escaped(text, before_a_quote=command[token.end() :].startswith('"'))
+        return text if _HARMLESS.fullmatch(text) else f'"{_escaped(text, before_a_quote=True)}"'
 
-    filled = re.sub(rf"""\{{({"|".join(map(re.escape, values))})\}}|\^?"|\^\^""", replace, command)
-    return filled, variables
+    return re.sub(rf"""\{{({"|".join(map(re.escape, values))})\}}|\^?"|\^\^""", replace, command)
+
+
+def _escaped(text: str, *, before_a_quote: bool) -> str:
+    """Inside double quotes, only two signs mean anything to cmd.
+
+    A quote is doubled, which keeps cmd inside the quotes and reaches the program as one. A percent sign steps outside
+    them, so that no variable's name can stand between two. Programs halve the backslashes before a quote.
+    """
+    text = re.sub(r'\\+(?=["%])' + r"|\\+$" * before_a_quote, lambda run: 2 * run[0], text)
+    return text.replace('"', '""').replace("%", '"%"')

@@ -19,7 +19,7 @@ DETACHED: dict[str, Any] = {"start_new_session": True}
 GRACE_SECONDS = 3  # between asking a process to end and killing it
 
 
-def shell_command(command: str, values: Mapping[str, Any]) -> tuple[str | list[str], dict[str, str]]:
+def shell_command(command: str, values: Mapping[str, Any]) -> str | list[str]:
     """Each placeholder becomes a quoted variable. A shell does not run what a variable holds, in any kind of quotes."""
     variable, quote = variable_names(values), ""
 
@@ -33,7 +33,7 @@ def shell_command(command: str, values: Mapping[str, Any]) -> tuple[str | list[s
         return token[0]
 
     filled = re.sub(rf"""(?<!\$)\{{({"|".join(map(re.escape, values))})\}}|\\[\\'"]|['"]""", replace, command)
-    return [shutil.which("bash") or "sh", "-c", filled], {}
+    return [shutil.which("bash") or "sh", "-c", filled]
 
 
 class Tree:

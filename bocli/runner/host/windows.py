@@ -32,10 +32,9 @@ class _Limits(ctypes.Structure):
     _fields_ = (("times", ctypes.c_int64 * 2), ("flags", ctypes.c_uint32), ("others", ctypes.c_byte * 124))
 
 
-def shell_command(command: str, values: Mapping[str, Any]) -> tuple[str | list[str], dict[str, str]]:
-    filled, variables = cmd.fill(command, values)
+def shell_command(command: str, values: Mapping[str, Any]) -> str | list[str]:
     # No start-up commands from the registry, and no meaning for `!`.
-    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{filled}"', variables
+    return f'"{os.environ.get("COMSPEC", "cmd.exe")}" /d /v:off /s /c "{cmd.fill(command, values)}"'
 
 
 class Tree:

@@ -28,11 +28,10 @@ class Past:
             self.states[place] = self.latest = applied(self.latest, version.changes.get(number, {}))
             self.typed[place] = version.typed(number)
 
-    def at(self, place: int) -> Trial:
-        return next((state for earlier, state in reversed(self.states.items()) if earlier <= place), {})
-
-    def states_after(self, place: int) -> list[Trial]:
-        return [state for later, state in self.states.items() if later > place]
+    def states_since(self, place: int) -> list[Trial]:
+        """As it was in a version, and in all later ones."""
+        then = next((state for earlier, state in reversed(self.states.items()) if earlier <= place), {})
+        return [then, *(state for later, state in self.states.items() if later > place)]
 
     def values(self, name: str) -> list[Any]:
         """All that a cell has held. The latest come first."""

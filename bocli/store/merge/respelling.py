@@ -36,9 +36,10 @@ def undo(sheet: Sheet, pairs: Mapping[int, Past]) -> Respelt:
                 counts[name] += 1
                 rounded += [(index, name)] * sheet.is_rounded(index, name, past.last.get(name))
     formatted = _by_a_format(sheet, rounded, counts)
+    is_fine = {name for index, name in formatted if spellings.is_fine(sheet.text(index, name))}
     for index, name in rounded:
         text, old = sheet.text(index, name), pairs[index].last[name]
-        if spellings.is_cut_to_fit(text) or ((index, name) in formatted and spellings.is_fine(text)):
+        if spellings.is_cut_to_fit(text) or ((index, name) in formatted and name in is_fine):
             sheet.rows[index][name] = cells.text(old) if isinstance(sheet.rows[index][name], str) else old
             respelt.undone.append((index, name))
         elif (index, name) in formatted:

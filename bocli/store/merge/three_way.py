@@ -116,10 +116,10 @@ class _Merge:
         return number
 
     def _is_an_edit(self, index: int, name: str, past: Past, recorded: Trial, seen: int) -> bool:
-        value, old, since = cell(self.sheet.rows[index], name), cell(recorded, name), past.states_after(seen)
-        # A cell that was changed and changed back may have been seen in between. That is harmless only if it is empty.
-        is_harmless = old is None and name != "status" and all(cell(state, name) != value for state in since)
-        if any(cell(state, name) != old for state in [past.at(seen), *(() if is_harmless else since)]):
+        old = cell(recorded, name)
+        if old is None and name != "status" and self.pairing.is_new(index, name, past):
+            return True  # it overwrites nothing
+        if any(cell(state, name) != old for state in past.states_since(seen)):
             return False
         if name not in self.sheet.rows[index]:  # `bo restore` is there for what vanishes by a slip
             is_a_column_of_bo = name not in self.sheet.columns and name in self.record.columns
@@ -158,7 +158,7 @@ class _Merge:
         names = [name for name in row if name != "trial" and cell(row, name) is not None]
         return any(
             past.number in self.record.contested
-            and self.pairing.has_the_stamps(index, past)
+            and row.keys() >= past.last.keys() & {"status", *self.record.spec.identity}
             and not any(self.pairing.is_new(index, name, past) for name in names)
             for past in (self.pasts if self.record.contested and "trial" not in row else ())
         )
