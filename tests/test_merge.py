@@ -257,7 +257,7 @@ class TestTypedRows:
 
     @pytest.mark.parametrize("correction", [{"y": 31.4}, {"x": 0.25}])
     def test_a_correction_in_the_same_sheet_is_asked_about_and_not_doubled(self, bo, correction):
-        sheet = OpenSheet().add(x=0.2, gas="N2", y=314).save()
+        sheet = OpenSheet().add(x=0.2, gas="N2", y=900).save()
         bo("restore")
         sheet.fill(sheet.rows[-1], correction).save()
         assert f"the file has {next(iter(correction.values()))}" in bo("suggest", status=2).err
@@ -270,11 +270,20 @@ class TestTypedRows:
         bo("suggest")
         assert (saved("x")[:2], saved("y")) == (["0.1", "0.3"], ["1", "3", ""])
 
+    def test_a_total_below_the_table_is_refused(self, bo):
+        OpenSheet().add(gas="TOTAL", y=303).save()
+        assert "trials.csv:3: has a result, but no value for x" in bo("best", status=2).err
+
     def test_a_copied_row_with_its_number_blanked_is_a_new_trial(self, bo):
         sheet = OpenSheet()
         sheet.add(**sheet.row(1) | {"trial": ""}).save()
         bo("suggest")
         assert saved("y") == ["1", "1", ""]
+
+
+def git(*words):
+    identity = ["-c", "user.name=bo", "-c", "user.email=bo@example.org", "-c", "core.editor=true"]
+    return subprocess.run(["git", *identity, *words], capture_output=True, check=False).returncode
 
 
 class TestTwoBranches:
@@ -330,29 +339,69 @@ class TestTwoBranches:
         merge_by_hand("c", Path("ours"), Path("theirs"), keep)
         assert all(cost in bo("suggest", "c", status=2).err for cost in ("11", "12"))
 
-    @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-    def test_can_be_merged_by_git_again_and_again_as_the_manual_says(self, bo):
-        def git(*words):
-            identity = ["-c", "user.name=bo", "-c", "user.email=bo@example.org"]
-            return subprocess.run(["git", *identity, *words], capture_output=True, check=False).returncode
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+class TestRealGit:
+    @pytest.fixture(autouse=True)
+    def _repository(self, bo):
+        declare(SIMPLE, RANDOM)
+        bo("observe", "x=0.1", "gas=Ar", "y=1")
+        for words in ("init -b main", "add .", "commit -m Start", "branch other"):
+            git(*words.split())
+
+    def on(self, bo, name, *commands):
+        git("switch", name)
+        for command in commands:
+            bo(*command.split())
+            git("commit", "-am", "Record")
+
+    def resolve(self, bo, side):
+        if side:
+            git("checkout", side, "trials.csv")
+        bo("restore")
+        git("commit", "-am", "Merge")
+
+    @pytest.mark.parametrize("side", [None, "--ours", "--theirs"])
+    @pytest.mark.parametrize("how", ["merge", "merge back", "rebase"])
+    def test_what_a_branch_does_to_a_trial_follows_it_to_its_new_number(self, bo, how, side):
+        self.on(bo, "main", "observe x=0.2 gas=Ar y=2")
+        later = ["observe x=0.4 gas=Ar y=4", "observe -t 2 y=9 --overwrite", "cancel -t 2", "observe -t 3 --note fine"]
+        for command in ["observe x=0.3 gas=N2 y=900", *later]:
+            self.on(bo, "other", command)
+            if how != "rebase":
+                git(*(["switch", "main"] if how == "merge" else ["switch", "-C", "joined"]))
+                git("merge", "other" if how == "merge" else "main")
+                self.resolve(bo, side)
+                git("branch", "-f", "main")
+        while how == "rebase" and git("rebase", "--continue" if Path(".git/rebase-merge").exists() else "main"):
+            self.resolve(bo, side)
+        assert sorted((row["x"], row["y"], row["status"], row["note"]) for row in OpenSheet().rows) == [
+            ("0.1", "1", "completed", ""),
+            ("0.2", "2", "completed", ""),
+            ("0.3", "9", "cancelled", ""),
+            ("0.4", "4", "completed", "fine"),
+        ]
+
+    def test_what_was_only_typed_on_a_branch_is_kept(self, bo):
+        git("switch", "other")
+        OpenSheet().type(1, status="cancelled", vial="A").add(x=0.3, gas="Ar", y=33).save()
+        git("commit", "-am", "Type")
+        self.on(bo, "main", "observe x=0.2 gas=Ar y=2 y_sem=1")
+        assert git("merge", "other") == 1
+        bo("restore")
+        assert (saved("y"), saved("status")[0], saved("vial")[0]) == (["1", "2", "33"], "cancelled", "A")
+
+    def test_a_branch_can_be_merged_again_and_again(self, bo):
         def record(name, y):
             git("switch", name)
             bo("observe", f"x=0.{y}", "gas=Ar", f"y={y}")
             git("commit", "-am", "Record")
 
-        declare(SIMPLE)
-        write(".gitattributes", "history.jsonl merge=union\n")
-        bo("observe", "x=0.1", "gas=Ar", "y=1")
-        for words in ("init -b main", "add .", "commit -m Start", "branch other"):
-            git(*words.split())
         for y in (2, 4):
             record("other", y)
             record("main", y + 1)
             assert git("merge", "other") == 1
-            assert "conflict from git" in bo("status", status=2).err
-            git("checkout", "--ours", "trials.csv")
-            bo("restore")
+            assert "of one branch is now trial" in bo("restore").err
             git("commit", "-am", "Merge")
         assert sorted(saved("y")) == ["1", "2", "3", "4", "5"]
 
@@ -376,6 +425,14 @@ class TestRounding:
         for command in ("status", "trials", "best", "check", "suggest"):
             assert "a spreadsheet has rounded" in bo(command).err
         assert (OpenSheet().rows[:3], bo("trials").err) == (whole, "")
+
+    def test_marks_between_thousands_and_percent_signs_are_undone(self, bo):
+        for number, y in enumerate((1234, 2345.2, 3456.4), start=1):
+            bo("observe", "-t", number, f"y={y}", "--overwrite")
+        whole = OpenSheet().rows
+        OpenSheet().save(y=",.0f", x=".1%")
+        bo("restore")
+        assert OpenSheet().rows == whole
 
     def test_a_format_so_coarse_that_it_may_be_meant_is_asked_about(self, bo):
         for number, x in ((2, 0.54), (3, 0.68)):
@@ -468,3 +525,16 @@ class TestChangingTheCampaignFile:
         Path("trials.csv").unlink()
         bo("restore")
         assert (saved("density")[:2], "z" in OpenSheet().header) == (["7.5", "4"], False)
+
+    def test_a_renamed_outcome_takes_its_errors_and_measurements_along_and_an_old_copy_follows(self, bo):
+        bo("observe", "-t", 1, "z_sem=0.5")
+        declare(SIMPLE, RANDOM, self.COMPUTED)
+        bo("restore")
+        old = OpenSheet()
+        declare(SIMPLE, RANDOM, self.MEASURED.replace("z", "w"))
+        write("trials.csv", Path("trials.csv").read_text().replace(",z,", ",w,"))
+        for _ in range(2):
+            bo("restore")
+            assert (saved("w"), saved("w_sem")[0]) == (["7.5", "4", ""], "0.5")
+            assert not [name for name in OpenSheet().header if name.startswith("z")]
+            old.save()

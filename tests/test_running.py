@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.conftest import declare, finish, needs_posix, spawn, wait_for, write
+from tests.sheets import OpenSheet
 
 SPEC = """
     parameters:
@@ -252,3 +253,36 @@ def test_a_slip_in_the_campaign_file_does_not_end_a_running_trial(bo):
     Path("good").replace("campaign.yaml")
     Path("go").touch()
     wait_for(lambda: statuses(bo)[0] == "completed")
+
+
+def test_a_trial_that_is_made_pending_again_is_run_again(bo):
+    evaluating("exit 1")
+    bo("run", "--trials", 1)
+    evaluating("echo y=2")
+    OpenSheet().type(1, status="pending").save()
+    assert bo("run", "--trials", 1).rows[0]["y"] == "2"
+
+
+def test_the_folder_of_another_branchs_trial_is_not_taken_for_a_result(bo):
+    evaluating("echo y={x}")
+    bo("suggest", "--fix", "x=0.25")
+    other = {name: Path(name).read_bytes() for name in ("trials.csv", "history.jsonl")}
+    for name in other:
+        Path(name).unlink()
+    bo("run", "--trials", 1)
+    for name, content in other.items():
+        Path(name).write_bytes(content)
+    assert bo("run", "--trials", 1).rows[0]["y"] == "0.25"
+
+
+@needs_posix
+def test_a_result_keeps_the_settings_that_it_ran_with(bo):
+    evaluating(HELD, workers=2)
+    driver = spawn("run", "--trials", 2)
+    wait_for(lambda: starts(1) and starts(2))
+    OpenSheet().type(1, x=0.125).delete_row(2).save()
+    Path("go").touch()
+    finish(driver)
+    rows = bo("trials").rows
+    assert ([row["trial"] for row in rows], rows[0]["x"]) == (["1", "3"], "0.125")
+    assert [row["y"] for row in rows] == [row["x"] for row in rows]

@@ -15,6 +15,7 @@ from bocli.words import listing
 @dataclass(frozen=True)
 class Settled:
     numbers: list[int]
+    dropped: list[int]  # those of them that are not in the record now
     clashes: list[str]  # the cells for which either side had a value, in words
 
 
@@ -48,7 +49,7 @@ def restore(record: Record, numbers: Iterable[int] = (), *, accept: bool) -> Set
     if unknown := [number for number in numbers if number not in amiss and number not in record.trials]:
         raise InputError(f"there is no trial {listing(unknown)}. `bo trials` lists them. Nothing was changed.")
     chosen = sorted(amiss.intersection(numbers) if numbers else amiss)
-    settled = Settled(chosen, [words for number in chosen for words in differences.clashes(record, number)])
+    clashes = [words for number in chosen for words in differences.clashes(record, number)]
     for number in chosen:
         if number in record.differences:
             saved = record.as_saved(number)
@@ -61,4 +62,4 @@ def restore(record: Record, numbers: Iterable[int] = (), *, accept: bool) -> Set
                 del record.trials[number]
         if (removed := record.removed.pop(number, None)) and not accept:
             record.trials[number] = applied(record.trials.get(number, {}), removed)
-    return settled
+    return Settled(chosen, [number for number in chosen if number not in record.trials], clashes)

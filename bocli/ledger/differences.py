@@ -31,7 +31,7 @@ def describe(record: Record) -> str | None:
             if waiting[name] is None:
                 cells_by_column.setdefault(name, []).append(number)
     lines = [
-        *[f"Recorded results are gone: {listing(results)}."] * bool(results),
+        *[f"Recorded results are gone or changed: {listing(results)}."] * bool(results),
         *[f"Rows without a result are gone: {_trials(rows)}."] * bool(rows),
         *(
             f"{name} is gone from {_trials(numbers)}{_such_as(record, numbers[0], name)}."
@@ -71,13 +71,17 @@ def remarks(record: Record) -> list[str]:
         for name, text in texts.items()
     ]
     renumbered = [f"the row numbered {typed} is trial {number}" for number, typed in sorted(record.renumbered.items())]
+    moved = [
+        f"trial {old} of one branch is now trial {new}" for old, new in dict.fromkeys(each[:2] for each in record.moved)
+    ]
     advice = "To change one on purpose, use `bo observe --overwrite`"
     found = [
         f"trials.csv: a spreadsheet has rounded or garbled {plural(len(undone), 'cell')}, and bo keeps what was "
         f"recorded: {'; '.join(undone[:3])}{'; and so on' * bool(undone[3:])}. {advice}.",
         f"trials.csv: a number stays with one trial, so {listing(renumbered)}.",
+        f"Two git branches used the same numbers, so {listing(moved)}.",
     ]
-    return [remark for remark, things in zip(found, (undone, renumbered), strict=True) if things]
+    return [remark for remark, things in zip(found, (undone, renumbered, moved), strict=True) if things]
 
 
 def edits(record: Record) -> str | None:

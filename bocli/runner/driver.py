@@ -107,6 +107,7 @@ class Driver:
             if len(taken) < self.left and self.claims.take(trial["trial"]):
                 taken.append(trial)
         self.left -= len(taken)
+        record_verdicts(self.books, [trial["trial"] for trial in taken])
         adopted = self.cluster.adopt([trial["trial"] for trial in taken])
         for trial in taken:
             if trial["trial"] in adopted:

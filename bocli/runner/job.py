@@ -6,15 +6,17 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 
 from bocli.books import Books
 from bocli.errors import FileHeld, InputError, RunError
 from bocli.ledger.observe import Options, observe
 from bocli.runner.evaluation import Evaluator, Killed
-from bocli.runner.verdict import Verdict, run_folder
+from bocli.runner.verdict import Verdict, latest_version, run_folder
 from bocli.store.lease import Lease
 from bocli.store.record import Record
 from bocli.store.table import Table
+from bocli.words import listing
 
 # Longer than other leases: to take a live job for dead costs its whole run.
 RUNNING_LEASE_SECONDS = 60.0
@@ -26,35 +28,52 @@ def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
     with ExitStack() as leases:
         for number in sorted(numbers):
             leases.enter_context(Lease(run_folder(spec, number) / ".running", RUNNING_LEASE_SECONDS, _give_way))
+        record_verdicts(books, numbers)  # those that were left behind
         record = books.read()
         try:
             for number in numbers:
                 trial, folder = record.trials.get(number, {}), run_folder(spec, number)
                 if trial.get("status") == "pending" and not Verdict.read(folder):
+                    inputs = {name: trial[name] for name in spec.identity if name in trial}
                     with suppress(Killed):
-                        evaluator(record, trial, folder).save(folder)
+                        verdict = evaluator(record, trial, folder)
+                        replace(verdict, inputs=inputs, version=latest_version(record, number)).save(folder)
         finally:
-            with suppress(FileHeld):  # the verdicts are on disk, and the driver records them once it can
-                record_verdicts(books, numbers)
+            record_verdicts(books, numbers)
 
 
 def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
-    """Harmless when repeated."""
+    """Harmless when repeated. A verdict that is not for the trial as it now stands is put aside, so it runs anew."""
     verdicts = {number: verdict for number in numbers if (verdict := Verdict.read(run_folder(books.spec, number)))}
 
-    def change(record: Record) -> None:
-        # A result that someone recorded by hand meanwhile stands, and the verdict stays in its folder.
-        open_ones = [number for number in verdicts if not record.has_result(record.trials.get(number, {}))]
-        if rows := [{"trial": number} | verdicts[number].values for number in open_ones]:
-            observe(record, Table.of_records("runs", rows, open_ones), Options(typed=True))
+    def change(record: Record) -> list[int]:
+        rows, outdated = {}, []
+        for number, verdict in verdicts.items():
+            # A result that someone recorded by hand meanwhile stands, and the verdict stays in its folder.
+            if number not in record.trials or record.has_result(trial := record.trials[number]):
+                continue
+            if verdict.is_spent(record, number):
+                outdated.append(number)
+            elif not record.has_result(verdict.values):
+                cause = f"its result is for {listing(verdict.values)}, which campaign.yaml no longer has"
+                raise InputError(f"trial {number}: {cause}. Record it with `bo observe`, from runs/{number}.")
+            elif verdict.fits(trial):
+                rows[number] = {"trial": number} | verdict.values
+            else:  # its settings were changed while it ran, so this is the result of another experiment
+                rows[number] = {name: trial[name] for name in record.spec.identity if name in trial}
+                rows[number] |= verdict.inputs | verdict.values
+                outdated.append(number)
+        if rows:
+            observe(record, Table.of_records("runs", list(rows.values()), list(rows)), Options(typed=True))
+        return outdated
 
-    if verdicts:
-        books.write("run", change)
+    for number in books.write("run", change) if verdicts else ():
+        Verdict.discard(run_folder(books.spec, number))
 
 
 def run_on_a_node(campaign: str, number: int) -> None:
     """What a Slurm job calls."""
-    with _stoppable(), closing(Evaluator()) as evaluator:
+    with _stoppable(), closing(Evaluator()) as evaluator, suppress(FileHeld):
         work(Books(campaign), [number], evaluator)
 
 
@@ -80,6 +99,8 @@ def serve(campaign: str) -> None:
         for line in sys.stdin:
             try:
                 work(Books(campaign), list(map(int, line.split())), evaluator)
+                reply = ""
+            except FileHeld:  # the verdicts are on disk, and the driver records them once it can
                 reply = ""
             except (InputError, RunError, OSError) as error:
                 reply = " ".join(str(error).split())

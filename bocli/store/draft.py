@@ -28,9 +28,10 @@ class Draft:
         facts: Entry = {
             "key": record.key and {"text": record.key[0], "trials": record.key[1]},
             "renamed": record.renamed,
+            "moved": record.moved,
             "typed": record.typed,
         }
-        is_news = changes or any(facts.values()) or len(history.heads) > 1 or history.computed not in (None, computed)
+        is_news = changes or any(facts.values()) or len(history.heads) > 1 or (history.computed or []) != computed
         if not is_news and not (record.differences and self.mends_the_file):
             return None
         facts |= {"computed": computed, "unsettled": sorted(record.differences)}

@@ -45,6 +45,7 @@ class History:
     heads: set[int] = field(default_factory=set)  # those that none was built on: several after a merge in git
     trials: dict[int, Trial] = field(default_factory=dict)  # as bo last wrote them, and empty for one that was let go
     keys: dict[str, list[int]] = field(default_factory=dict)  # the trials of each `suggest --key`
+    renames: list[tuple[str, str]] = field(default_factory=list)  # of columns, in order
     last_number: int = 0
     unconfirmed: list[str] = field(default_factory=list)  # the ids of versions that reached trials.csv all the same
 
@@ -86,6 +87,11 @@ class History:
                 found[number].append(place)
         return dict(found)
 
+    @cached_property
+    def merges(self) -> list[int]:
+        """The versions that joined git branches."""
+        return [place for place, version in enumerate(self.versions) if len(version.entry.get("after", ())) > 1]
+
     def was_corrected(self, number: int, name: str) -> bool:
         """Whether a cell has been written more than once."""
         changes = (self.versions[place].changes.get(number) for place in self.touching.get(number, ()))
@@ -96,6 +102,9 @@ class History:
         for row in self._rows():
             if row and old in row:
                 row[new] = row.pop(old)
+        for entry in (version.entry for version in self.versions if old in version.entry.get("computed", ())):
+            entry["computed"] = [new if name == old else name for name in entry["computed"]]
+        self.renames.append((old, new))
 
     def _rows(self) -> Iterator[Trial | None]:
         yield from self.trials.values()

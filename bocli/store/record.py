@@ -39,6 +39,7 @@ class Record:
     undone: dict[int, dict[str, str]] = field(default_factory=dict)  # the cells that a spreadsheet rounded or garbled
     renumbered: dict[int, int] = field(default_factory=dict)  # the number that the file has instead
     contested: set[int] = field(default_factory=set)  # changed on one of two git branches
+    moved: list[tuple[int, int, str]] = field(default_factory=list)  # a branch's number, the new one, and a version
     renamed: dict[str, str] = field(default_factory=dict)  # columns, from the history's name to the file's
 
     @cached_property

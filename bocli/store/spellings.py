@@ -57,10 +57,21 @@ def decimals(cell: str) -> int:
     return len(parts[2] or "") - int(parts[3] or 0) if parts else -999
 
 
-def digits(cell: str) -> int:
-    """How many are significant."""
-    parts = _NUMBER.fullmatch(cell)
-    return len((parts[1] + (parts[2] or "")).strip("0")) if parts else 0
+def is_telling(result: Any) -> bool:
+    """Whether a result has so many digits that two experiments seldom share it by chance."""
+    return result is not None and result != 100 and len(re.sub(r"e.*|\D", "", cells.text(result)).lstrip("0")) >= 3
+
+
+def unformatted(cell: str, old: Any) -> str:
+    """The cell as a plain number, if it is the old one with marks between its thousands or as a percentage."""
+    if not isinstance(old, float):
+        return cell
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) and abs(int(plain := re.sub("[.,]", "", cell)) - old) <= 0.5:
+        return plain
+    if cell.endswith("%") and (value := _value(number := cell.rstrip("% \xa0"))) is not None:
+        plain = f"{value / 100:.{max(0, decimals(number) + 2)}f}"
+        return plain if is_rounded(plain, plain, old) else cell
+    return cell
 
 
 def is_garbled(cell: str, old: str, *, loosely: bool = False) -> bool:

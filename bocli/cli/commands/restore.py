@@ -23,8 +23,12 @@ def restore(
     if not settled.numbers:
         say("Nothing is missing.")
         return
-    trials = f"{plural(len(settled.numbers), 'trial')}: {listing(settled.numbers)}"
-    say(f"Took the file as it is for {trials}." if accept else f"Restored {trials}.")
+    if kept := sorted({*settled.numbers} - {*settled.dropped}):
+        which = f"{plural(len(kept), 'trial')}: {listing(kept)}"
+        say(f"Took the file as it is for {which}." if accept else f"Restored {which}.")
+    if settled.dropped:
+        which = f"{plural(len(settled.dropped), 'trial')}: {listing(settled.dropped)}"
+        say(f"Let go of {which}." if accept else f"Took out again what had been let go, {which}.")
     for clash in settled.clashes:
         say(f"  {clash}.")
     if settled.clashes:

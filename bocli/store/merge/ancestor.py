@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from bocli.store.history import History
-from bocli.store.merge.past import STAMPS, Past, cell
+from bocli.store.merge.past import STAMPS, Past, cell, steps
 from bocli.store.merge.sheet import Sheet
 from bocli.store.trial import Trial
 
@@ -20,11 +20,11 @@ class Ancestor:
         """`indices` gives the row of each trial that the file has."""
         self.history, self.sheet, self.indices = history, sheet, indices
 
-    def of(self, past: Past, row: Trial) -> int:
+    def of(self, past: Past, row: Trial) -> float:
         """For one trial. A row that was pasted in from an older copy is older than its file."""
         if past.number in self._unsettled:
             return NONE
-        place = self._of_the_file
+        place: float = self._of_the_file
         for name in STAMPS:
             stamp = row.get(name)
             if row and name in self.sheet.columns and stamp != past.latest.get(name):
@@ -80,4 +80,4 @@ class Ancestor:
         return verdicts
 
     def _past(self, number: int, before: int) -> Past:
-        return Past(self.history, number, (place for place in self.history.touching[number] if place < before))
+        return Past(self.history, number, steps(self.history, number, before))

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from bocli.spec.schema import BOOKKEEPING, Spec
-from bocli.store import cells, spellings
+from bocli.store import spellings
 from bocli.store.merge.past import STAMPS, Past
 from bocli.store.merge.sheet import Sheet
 from bocli.store.trial import Trial
@@ -112,5 +112,5 @@ class Pairing:
         if len(conflicts) != 1 or not past.latest or not (past.was_typed or row.get("trial") == past.number):
             return False
         # Other settings make another experiment, unless it has the same result in more digits than chance would give.
-        results = (cells.text(row[name]) for name in self.spec.measured if name in row and name in past.latest)
-        return conflicts[0] not in self.spec.identity or any(spellings.digits(result) >= 3 for result in results)
+        results = (row[name] for name in self.spec.measured if name in row and name in past.latest)
+        return conflicts[0] not in self.spec.identity or any(map(spellings.is_telling, results))

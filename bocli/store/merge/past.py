@@ -1,8 +1,9 @@
 """One trial through the versions of the history."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from bocli.store.history import History, applied
 from bocli.store.trial import VERDICTS, Trial
@@ -16,19 +17,34 @@ def cell(trial: Trial, name: str) -> Any:
     return None if name == "status" and value not in VERDICTS else value
 
 
+class Step(NamedTuple):
+    """One version's change to a trial."""
+
+    order: float  # the version's place, unless the change is to follow a later version
+    place: int
+    number: int  # that the trial had there
+
+    def after(self, place: int) -> "Step":
+        return self if self.place > place else self._replace(order=place + (self.place + 1) / (place + 2))
+
+
+def steps(history: History, number: int, before: float = math.inf) -> list[Step]:
+    return [Step(place, place, number) for place in history.touching.get(number, ()) if place < before]
+
+
 class Past:
-    def __init__(self, history: History, number: int, places: Iterable[int]) -> None:
-        self.number = number
-        self.states: dict[int, Trial] = {}  # by version: the trial after it, and empty once it is let go
-        self.typed: dict[int, Trial] = {}  # by version: what was typed into trials.csv, whether it was kept or not
+    def __init__(self, history: History, number: int, its_steps: Iterable[Step]) -> None:
+        self.number, self.steps = number, sorted(its_steps)
+        self.states: dict[float, Trial] = {}  # by version: the trial after it, and empty once it is let go
+        self.typed: dict[float, Trial] = {}  # by version: what was typed into trials.csv, whether it was kept or not
         self.rivals: Trial = {}  # the cells to which another git branch gave another value
         self.latest: Trial = {}
-        for place in sorted(places):
-            version = history.versions[place]
-            self.states[place] = self.latest = applied(self.latest, version.changes.get(number, {}))
-            self.typed[place] = version.typed(number)
+        for step in self.steps:
+            version = history.versions[step.place]
+            self.states[step.order] = self.latest = applied(self.latest, version.changes.get(step.number, {}))
+            self.typed[step.order] = version.typed(step.number)
 
-    def states_since(self, place: int) -> list[Trial]:
+    def states_since(self, place: float) -> list[Trial]:
         """As it was in a version, and in all later ones."""
         then = next((state for earlier, state in reversed(self.states.items()) if earlier <= place), {})
         return [then, *(state for later, state in self.states.items() if later > place)]

@@ -25,7 +25,7 @@ def undo(sheet: Sheet, pairs: Mapping[int, Past]) -> Respelt:
         row = sheet.rows[index]
         for name in [name for name, value in row.items() if value != past.latest.get(name) and name != "trial"]:
             if row[name] in (values := past.values(name)):
-                continue
+                values = [past.last.get(name)] * (row[name] != past.last.get(name))  # it may still be that, rounded
             if same := [value for value in values if sheet.is_same(index, name, value)]:
                 # A column can change its kind with campaign.yaml.
                 row[name] = cells.text(same[0]) if isinstance(row[name], str) else row[name]

@@ -15,6 +15,7 @@ class Sheet:
     table: Table
     columns: dict[str, Column]  # those that the file has
     rows: list[Trial]
+    copies: dict[int, int]  # by row: the number that it shares with another, from the other side of a conflict in git
 
     def text(self, index: int, name: str) -> str:
         return self._texts[name][index] if name in self._texts else ""
