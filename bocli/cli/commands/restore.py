@@ -32,5 +32,5 @@ def restore(
     for clash in settled.clashes:
         say(f"  {clash}.")
     if settled.clashes:
-        kept = "the file's" if accept else "the recorded"
-        say(f"There, {kept} value counts now. `bo observe` changes one with --overwrite, or adds one with --replicate.")
+        whose = "the file's" if accept else "the recorded"
+        say(f"There, {whose} value counts now. `bo observe` changes one with --overwrite, or adds one with --replicate.")
