@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -35,8 +34,9 @@ def follow(bo, text):
             os.chdir(words[0])
         elif program == "bo":
             bo(*words)
-        else:
-            subprocess.run(line, shell=True, check=True)
+        else:  # written out here, since Windows has no printf
+            assert (program, words[1]) == ("printf", ">")
+            Path(words[2]).write_text(words[0].replace("\\n", "\n"), encoding="utf-8")
 
 
 def test_the_tutorial_works(bo):

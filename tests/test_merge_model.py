@@ -200,7 +200,8 @@ def merge_two_branches(lab, scratch):
     sides = []
     for own in ("note", "trial_cost"):
         side = Lab(branch(lab.folder, scratch / own), lab.rng, lab.serial, deepcopy(lab.known))
-        for _ in range(lab.rng.randint(1, 3)):
+        count = lab.rng.randint(1, 3)
+        while (count := count - 1) >= 0 or side.known == lab.known:  # a branch without a change makes no conflict
             side.command(["suggest", "import", "result", "result", own, *["cancel"] * (own == "note")])
         sides.append(side)
     lab.rng.shuffle(sides)

@@ -170,7 +170,7 @@ class TestDevices:
         class Watch(TorchFunctionMode):
             def __torch_function__(self, function, _, arguments=(), options=None):
                 caller = sys._getframe(1).f_code.co_filename
-                if function in makers and "/bocli/" in caller and not isinstance(arguments[0], torch.Tensor):
+                if function in makers and "bocli" in Path(caller).parts and not isinstance(arguments[0], torch.Tensor):
                     strays.append("device" not in (options or {}) and caller)
                 return function(*arguments, **(options or {}))
 

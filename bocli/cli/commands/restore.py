@@ -33,4 +33,6 @@ def restore(
         say(f"  {clash}.")
     if settled.clashes:
         whose = "the file's" if accept else "the recorded"
-        say(f"There, {whose} value counts now. `bo observe` changes one with --overwrite, or adds one with --replicate.")
+        say(
+            f"There, {whose} value counts now. `bo observe` changes one with --overwrite, or adds one with --replicate."
+        )
