@@ -154,6 +154,14 @@ class TestEveryKindOfCell:
         bo("suggest")
         assert saved("y")[0] == "99"
 
+    def test_a_stamp_on_the_full_minute_is_not_taken_for_a_later_one_without_its_seconds(self, bo):
+        for stamp in ("2027-01-02T10:00:00Z", "2027-01-02T10:00:30Z"):
+            stale = OpenSheet()
+            OpenSheet().type(1, observed_at=stamp, y=stamp[-3:-1]).save()
+            bo("suggest")
+        OpenSheet().type(1, **stale.row(1)).save()
+        assert "trial 1 (y = 30)" in bo("suggest", status=2).err
+
     def test_a_row_pasted_in_from_an_old_copy_is_named(self, bo):
         old = OpenSheet().row(1)
         bo("observe", "-t", 1, "y=99", "--overwrite")

@@ -94,9 +94,9 @@ def is_garbled(cell: str, old: str, *, loosely: bool = False) -> bool:
 
 def is_same_time(cell: str, stamp: str) -> bool:
     """Whether the cell could show the stamp, perhaps without its seconds or its time of day."""
-    return cell == stamp or any(
-        stamp.startswith(time.removesuffix(":00Z").removesuffix("T00:00")) for time in times.readings(cell)
-    )
+    if cell == stamp or times.is_stamp(cell):
+        return cell == stamp
+    return any(stamp.startswith(time.removesuffix(":00Z").removesuffix("T00:00")) for time in times.readings(cell))
 
 
 def is_illegible_time(cell: str) -> bool:

@@ -83,6 +83,8 @@ def _joined(history: History, number: int, sides: list[Side]) -> Past:
     past = Past(history, number, frozenset[Step]().union(*sides))
     for pair in combinations(sides, 2):
         ours, theirs = _changes(history, number, *pair)
+        if "cancelled" in (ours.get("status"), theirs.get("status")):  # as with a result that comes late
+            ours["status"] = theirs["status"] = "cancelled"
         past.latest = {name: value for name, value in (past.latest | ours | theirs).items() if value is not None}
         past.rivals |= {
             name: value

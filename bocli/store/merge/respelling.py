@@ -62,7 +62,10 @@ def _by_a_format(sheet: Sheet, rounded: list[Cell], counts: Counter[str]) -> set
         return any(map(spellings.is_padded, sheet.table.column(name)))
 
     def has_company(name: str, text: str) -> bool:
-        return counts[name] > 1 or is_padded(name) or (len(counts) > 1 and spellings.is_fine(text))
+        is_too_fine_to_mean = spellings.decimals(text) >= 3 and sum(map(bool, sheet.table.column(name))) > 1
+        return (
+            counts[name] > 1 or is_padded(name) or is_too_fine_to_mean or (len(counts) > 1 and spellings.is_fine(text))
+        )
 
     texts = {(index, name): sheet.text(index, name) for index, name in rounded}
     return {
