@@ -20,6 +20,7 @@ from bocli.ledger.related import read_related
 from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import cells, formats, reading
+from bocli.store.columns import labels_of, trial_columns
 from bocli.store.commit import PRIVATE, commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
@@ -89,9 +90,9 @@ class Books:
         _warn([*differences.remarks(record), edits, differences.describe(record)])
         return answer
 
-    def read_table(self, path: Path, sheet: str | None = None, rename: Mapping[str, str] | None = None) -> Table:
+    def read_table(self, path: Path, how: formats.Reading | None = None) -> Table:
         """A file that is expected to have the campaign's columns."""
-        return formats.read_table(path, intake.expected_names(self.spec), sheet, rename)
+        return formats.read_table(path, intake.expected_names(self.spec), how, labels_of(trial_columns(self.spec)))
 
     def suggest(
         self,

@@ -11,6 +11,7 @@ from bocli.books import Books, Rows
 from bocli.ledger.observe import Options
 from bocli.spec.fields import seconds
 from bocli.store.columns import trial_columns
+from bocli.store.formats import Reading
 from bocli.store.table import Table
 
 if TYPE_CHECKING:
@@ -58,16 +59,24 @@ class Campaign:
         *,
         overwrite: bool = False,
         replicate: bool = False,
+        keep_both: bool = False,
+        match: str | None = None,
         new: bool = False,
         again: bool = False,
+        rename: Mapping[str, str] | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
         dry_run: bool = False,
     ) -> pd.DataFrame:
         """Record a table, or a file, of results: all or none. Returns the trials that changed.
 
         A row with a `trial` completes that trial. The options are those of `bo observe`.
         """
-        options = Options(overwrite=overwrite, replicate=replicate, new=new, again=again)
-        receipt = self._books.observe(self._table(results), options, dry_run=dry_run)
+        options = Options(
+            overwrite=overwrite, replicate=replicate, keep_both=keep_both, new=new, again=again, match=match
+        )
+        table = self._table(results, Reading(sheet=sheet, encoding=encoding, rename=rename or {}))
+        receipt = self._books.observe(table, options, dry_run=dry_run)
         return self._frame(Rows(receipt.header, receipt.changed))
 
     def cancel(self, trials: int | Iterable[int] = (), *, older_than: str | None = None) -> pd.DataFrame:
@@ -98,13 +107,15 @@ class Campaign:
         ]
         return table.assign(**{name: predicted[name].to_numpy() for name in added})
 
-    def _table(self, given: pd.DataFrame | str | os.PathLike[str]) -> Table:
+    def _table(self, given: pd.DataFrame | str | os.PathLike[str], how: Reading | None = None) -> Table:
         if isinstance(given, str | os.PathLike):
-            return self._books.read_table(Path(given))
+            return self._books.read_table(Path(given), how)
         if given.index.name == "trial":
             given = given.reset_index(drop="trial" in given)
         columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in given.items()]
-        return Table.of_columns("row", list(map(str, given.columns)), columns, range(1, len(given) + 1))
+        table = Table.of_columns("row", list(map(str, given.columns)), columns, range(1, len(given) + 1))
+        table.rename(how.rename if how else {})
+        return table
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
         import pandas as pd

@@ -110,7 +110,7 @@ def test_a_table_can_come_from_standard_input(bo):
         (CLEAN.replace("glass", "hardness"), '"hardness" heads two columns'),
         (CLEAN.replace("glass", "Hardness"), '"hardness" heads two columns'),
         (CLEAN.replace("hardness", "hardnes"), 'Did you mean "hardness"?'),
-        (CLEAN.replace("hardness", "hardness (GPa)"), 'Did you mean "hardness"?'),
+        (CLEAN.replace("hardness", "hardness (GPa)"), "another unit"),
         (CLEAN.replace("Ar", "Arr"), 'r.csv:2: gas: "Arr" is not one of its values. Did you mean "Ar"?'),
         (CLEAN.replace("Ar", '"Ar'), "quotation mark"),
         (CLEAN.replace("2.25,1", "2.25,0.5"), "is not yes or no"),

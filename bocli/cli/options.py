@@ -35,6 +35,9 @@ FormatOption = Annotated[
 Device = Annotated[str | None, typer.Option(envvar="BO_DEVICE", help="auto, cpu, cuda or cuda:N.", show_default="auto")]
 DryRun = Annotated[bool, switch("--dry-run", "Show what would happen, and change nothing.")]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of a CSV that is not UTF-8, such as cp1250, cp1251, gbk or cp932.")
+]
 Rename = Annotated[
     list[str] | None,
     typer.Option(metavar="OLD=NEW", help="Read a column under another name, or with OLD= leave it out."),

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from bocli.errors import InputError
 from bocli.spec.schema import BOOKKEEPING, Level, Spec
-from bocli.store import cells, spellings
-from bocli.store.columns import Column, adopt_names, convert, rows_of, trial_columns
+from bocli.store import cells, results, spellings
+from bocli.store.columns import Column, convert, rows_of, trial_columns
+from bocli.store.header import adopt_names
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
 from bocli.store.table import HEADER, Table
@@ -28,10 +29,12 @@ def typed(record: Record, pairs: Mapping[str, object], allowed: Collection[str] 
         choices = (choice for choice in columns if choice not in ("trial", "status"))
         advice = "It is computed from other outcomes" if name in spec.computed else hint(name, choices)
         table.fault(None, f'"{name}" cannot be given here. {advice}')
-    values = convert(table, columns)
+    given = table.row(0) if len(table) else {}
+    results.spread(table, columns)
+    values = convert(table, {name: known[name] for name in table.header if name in columns or name not in given})
     for name, (value,) in values.items() if not table.faults else ():
-        if value is None:
-            table.fault(0, f'{name}: got no value ("{table.column(name)[0]}")')
+        if value is None and (not known[name].is_result or results.is_open(given[name])):
+            table.fault(0, f'{name}: got no value ("{given[name]}")')
     table.refuse_faults()
     return table
 
@@ -53,16 +56,18 @@ def read_rows(
         columns["candidate"] = replace(columns["candidate"], alias="" if named else spec.candidates.id)
     pool = read_pool(spec)
     unknown = adopt_names(table, columns, distinct=pool.table.header if pool else ())
-    absent = [name for name in wanted if name not in table.header]
-    derived = {f"{name}_{end}" for name in spec.results for end in ("mean", "sd")}
-    unknown = [name for name in unknown if name not in derived and not (pool and name in pool.table.header)]
+    absent = [name for name in wanted if name not in table.header] if HEADER not in table.faulty else []
+    predicted = {f"{name}_{end}" for name in spec.results if f"{name}_mean" in unknown for end in ("mean", "sd")}
+    unknown = [name for name in unknown if name not in predicted and not (pool and name in pool.table.header)]
     for name in unknown:
         if meant := near_miss(name, absent) or near_miss(name.partition("(")[0].strip(), absent):
             table.fault(None, f'unknown column "{name}". Did you mean "{meant}"? Say --rename "{name}={meant}", '
                               f'or --rename "{name}=" to leave it out')  # fmt: skip
     skipped = {*ignored, *BOOKKEEPING, *spec.computed}
-    rows = rows_of(convert(table, {name: column for name, column in columns.items() if name not in skipped}))
-    rows = rows or [{} for _ in range(len(table))]
+    used = {name: column for name, column in columns.items() if name not in skipped}
+    results.spread(table, used)
+    results.refuse_summaries(table, [name for name in table.header if name in (*unknown, *record.own_columns)])
+    rows = rows_of(convert(table, used)) or [{} for _ in range(len(table))]
     if pool:
         for index, row in enumerate(rows):
             _find_in_pool(pool, table, index, row)

@@ -1,15 +1,24 @@
-"""Recording results: all rows or none, and harmless when repeated."""
+"""Recording results: all rows or none, and harmless when repeated.
+
+A row is, in this order: one that was imported before; one that a trial already has; a correction of an earlier row;
+the result of a trial that waits for it; or a new trial.
+"""
 
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from bocli.errors import InputError
-from bocli.ledger.amend import add_note
-from bocli.ledger.intake import read_rows
-from bocli.ledger.matching import Lookup, awaits, check_that_it_belongs, contains
-from bocli.spec.schema import Spec
-from bocli.store import cells, spellings, times
+from bocli.ledger.lookup import Lookup
+from bocli.ledger.match import number_the_rows
+from bocli.ledger.recognition import Recognition
+from bocli.ledger.results_table import read_results
+from bocli.ledger.update import update
+from bocli.store import times
+from bocli.store.origins import Import, Origin, read_origins
 from bocli.store.record import Record
 from bocli.store.table import HEADER, Table
 from bocli.store.trial import IMPORTED, REPLICATE, Trial
@@ -20,9 +29,17 @@ from bocli.words import listing
 class Options:
     overwrite: bool = False  # replace values that differ
     replicate: bool = False  # each row is one more measurement, in a row of its own
+    keep_both: bool = False  # only a row that differs from what is recorded is one more measurement
     new: bool = False  # ignore the `trial` column
     again: bool = False  # add rows that are already there
+    match: str | None = None  # the column of trials.csv by which rows find their trials
     typed: bool = False  # the trial was named by hand, so inputs that differ are the settings really used
+    pending: bool = False  # rows without a result are trials too
+
+    def __post_init__(self) -> None:
+        if self.overwrite and (self.replicate or self.keep_both):
+            other = "--replicate" if self.replicate else "--keep-both"
+            raise InputError(f"--overwrite replaces a result and {other} adds one. Choose one.")
 
 
 @dataclass
@@ -35,137 +52,258 @@ class Receipt:
 
 
 def observe(record: Record, table: Table, options: Options) -> Receipt:
-    spec, receipt = record.spec, Receipt()
-    table = table.copy()
-    rows, unknown = read_rows(record, table, wanted=[*spec.inputs, *spec.measured], ignored=["trial"] * options.new)
-    if unknown:
-        receipt.remarks.append(f"{table.where(None)}left out, as not in the campaign: {listing(unknown)}.")
-    if not options.typed and not table.faults and not {*spec.measured, "status"} & {*table.header}:
-        table.fault(None, f"has no column of results. Expected {listing(spec.measured)}")
-    faulty = table.faulty
-    known, loose = Lookup(record), []
-    for index, row in enumerate(rows if HEADER not in faulty else ()):
-        status = row.pop("status", None)
-        row |= {"status": status} if status in ("failed", "cancelled") else {}
-        try:
+    return _Observation(record, table.copy(), options).run()
+
+
+class _Observation:
+    def __init__(self, record: Record, table: Table, options: Options) -> None:
+        self.record, self.spec, self.table, self.options = record, record.spec, table, options
+        self.incoming = read_results(
+            record,
+            table,
+            is_numbered=not (options.new or options.match),
+            is_typed=options.typed,
+            overwrite=options.overwrite,
+        )
+        self.rows, self.receipt, self.stamp = self.incoming.rows, Receipt(remarks=self.incoming.remarks), times.now()
+        self.earlier = Recognition(record, self.incoming, self._origins())
+        self.lookup = Lookup(record, self.earlier.claimed)
+        self.trial_of: dict[int, int] = {}  # by row, for those that were not imported before just as they are
+        self.given: dict[int, set[str]] = defaultdict(set)  # by trial: the results that rows have had for it
+        self.replicates: set[int] = set()  # the rows that are to be kept beside the trial that they name
+
+    def _origins(self) -> list[Origin]:
+        """The earlier rows that this table may repeat. With `replicate`, those of another file are meant anew."""
+        if self.options.typed or self.options.again:
+            return []
+        origins = [origin for origin in read_origins(self.record.history) if origin.trial in self.record.trials]
+        return (
+            [o for o in origins if o.source and o.source == self.incoming.source] if self.options.replicate else origins
+        )
+
+    def run(self) -> Receipt:
+        options, rows = self.options, self.rows
+        if options.match and HEADER not in self.table.faulty:
+            number_the_rows(self.record, self.incoming, options.match, None if options.again else self.earlier.origins)
+        indices = self._with_something_to_record()
+        columns = self._as_read()
+        same = self.earlier.find_the_same(indices, only_the_latest=options.overwrite)
+        self._each(same, lambda index: self._update_from(index, same[index]))
+        indices = self._not_recorded_already([index for index in indices if index not in same])
+        if not options.replicate:
+            corrected = self.earlier.find_the_corrected(indices, self.lookup.is_awaited)
+            self._each(corrected, lambda index: self._correct(index, corrected[index]))
+            indices = [index for index in indices if index not in corrected or options.keep_both]
+        if options.overwrite and not indices and not self.receipt.changed:  # then that can only be meant for these
+            self._impose({index: origin for index, origin in same.items() if "trial" in rows[index]})
+        self._each(sorted((i for i in indices if "trial" in rows[i]), key=self._is_news), self._observe_numbered)
+        self._each(
+            [index for index in indices if index not in self.trial_of and "trial" not in rows[index]],
+            self._observe_loose,
+        )
+        self.table.refuse_faults()
+        return self._finish(columns)
+
+    def _as_read(self) -> dict[str, Sequence[Any]]:
+        """For the history, before any row becomes a trial."""
+        return {name: [row.get(name) for row in self.rows] for name in set[str]().union(*self.rows)}
+
+    def _each(self, indices: Iterable[int], action: Callable[[int], object]) -> None:
+        for index in indices:
+            try:
+                action(index)
+            except InputError as error:
+                self.table.fault(index, str(error))
+
+    def _with_something_to_record(self) -> list[int]:
+        spec, options, faulty, indices = self.spec, self.options, self.table.faulty, []
+        needed = {name for name, parameter in spec.settings.items() if parameter.earlier is None}
+        needed |= {"fidelity"} if spec.fidelities else set()
+        for index, row in enumerate(self.rows if HEADER not in faulty else ()):
             if index in faulty:
                 continue
-            if not (record.has_result(row) or status == "cancelled" or ("trial" in row and options.typed)):
+            if not (
+                self.record.has_result(row) or "status" in row or options.pending or ("trial" in row and options.typed)
+            ):
                 if options.typed:
-                    raise InputError(f"there is no result. Give {spec.measured[0]}=VALUE, or --failed")
-                receipt.blank += 1
-            elif "trial" in row:
-                _observe_numbered(record, known, row, options, receipt)
-            elif absent := [name for name in _needed(spec) if name not in row]:
-                needs_a_level = absent == ["fidelity"] and not spec.fidelity_range
-                levels = f" The levels are {listing(spec.fidelities)}." if needs_a_level else ""
-                raise InputError(f"there is no value for {listing(absent)}, and no trial number.{levels}")
+                    self.table.fault(index, f"there is no result. Give {spec.measured[0]}=VALUE, or --failed")
+                self.receipt.blank += 1
+                self._each([index], self._annotate)
+            elif "trial" in row or row.keys() >= needed:
+                indices.append(index)
             else:
-                loose.append(row)
-        except InputError as error:
-            table.fault(index, str(error))
-    table.refuse_faults()
-    _observe_loose(record, known, loose, options, receipt)
-    receipt.header = record.header()
-    return receipt
+                absent = [name for name in spec.identity if name in needed and name not in row]
+                levels = f" The levels are {listing(spec.fidelities)}." * (
+                    absent == ["fidelity"] and not spec.fidelity_range
+                )
+                by_id = " --match COLUMN finds trials by a well or a sample id." * (
+                    bool(self.incoming.descriptions) and not options.match and not row.keys() & needed
+                )
+                self.table.fault(index, f"there is no value for {listing(absent)}, and no trial number.{levels}{by_id}")
+        return indices
 
+    def _annotate(self, index: int) -> None:
+        """A row without a result can still give its trial a sample id, a cost or a note."""
+        row = self.rows[index]
+        remarks = {name: row[name] for name in ("note", "trial_cost", *self.record.own_columns) if name in row}
+        if remarks and (trial := self.record.trials.get(row.get("trial", -1))) and not self.options.replicate:
+            self.lookup.check_that_it_belongs(self._unrounded(row, trial), trial)
+            if update(self.record, trial, self._unrounded(remarks, trial), overwrite=self.options.overwrite):
+                self.receipt.changed.append(trial)
+                self.receipt.blank -= 1
 
-def _needed(spec: Spec) -> list[str]:
-    settings = [name for name, parameter in spec.settings.items() if parameter.earlier is None]
-    return [*settings, *(["fidelity"] if spec.fidelities else [])]
+    def _update_from(self, index: int, origin: Origin) -> None:
+        """Only what has changed in the row is news. So what was corrected in the campaign since stays corrected."""
+        row, trial, old = self.rows[index], self.record.trials[origin.trial], origin.values
+        self.given[origin.trial] |= row.keys() & {*self.spec.measured, "status"}
+        if row == old:
+            self.receipt.unchanged.append(trial)
+            return
+        news = {name: value for name, value in self._unrounded(row, old).items() if value != old.get(name)}
+        if "trial" in row:
+            self.lookup.check_that_it_belongs(self._unrounded(news, trial), trial)
+        free = [name for name in ("note", "trial_cost", *self.record.own_columns) if trial.get(name) == old.get(name)]
+        if "note" in news and "note" not in free:  # it takes its place among the notes, and replaces no other
+            update(self.record, trial, {"note": news.pop("note")}, overwrite=False)
+        self._update(index, trial, news, free)
 
+    def _impose(self, rows: dict[int, Origin]) -> None:
+        """Record rows once more, whatever has become of their trials."""
+        numbers = {origin.trial for origin in rows.values()}
+        self.receipt.unchanged = [trial for trial in self.receipt.unchanged if trial["trial"] not in numbers]
+        self._each(rows, lambda index: self._update(index, self.record.trials[rows[index].trial]))
 
-def _observe_numbered(record: Record, known: Lookup, row: Trial, options: Options, receipt: Receipt) -> None:
-    spec, number = record.spec, row.pop("trial")
-    if (trial := record.trials.get(number)) is None:
-        advice = "`bo trials` lists them" if options.typed else "If these numbers are not bo's, say --new"
-        raise InputError(f"there is no trial {number}. {advice}")
-    if not options.typed:
-        for name in row.keys() & trial.keys() - ({*spec.results} if options.overwrite else set()):
-            if row[name] != trial[name] and spellings.could_stand_for(row[name], trial[name]):
-                row[name] = trial[name]
-        check_that_it_belongs(spec, known, row, trial)
-    if options.replicate:
-        if not record.has_result(row):
-            raise InputError(f"a replicate needs a result. Give {spec.measured[0]}=VALUE, or --failed")
-        twin = {name: trial[name] for name in (*spec.identity, *spec.conditions) if name in trial} | row
-        repeats = (other for other in known.at[known.key(twin)] if other.get("proposed_by") == REPLICATE)
-        if not options.again and (same := next((other for other in repeats if contains(spec, other, twin)), None)):
-            receipt.unchanged.append(same)
+    def _correct(self, index: int, origin: Origin) -> None:
+        row, trial = self.rows[index], self.record.trials[origin.trial]
+        changes = self.earlier.changes(index, origin)
+        if self.options.keep_both:
+            self.replicates.add(index)
+        elif (
+            self.options.overwrite
+            or "trial" in row
+            or all(name in row and trial.get(name) == row[name] for name in changes)
+        ):
+            self._update_from(index, origin)
         else:
-            receipt.changed.append(record.add(twin | {"proposed_by": REPLICATE, "observed_at": times.now()}))
-    elif _merge(record, trial, row, overwrite=options.overwrite):
-        receipt.changed.append(trial)
-    else:
-        receipt.unchanged.append(trial)
-
-
-def _merge(record: Record, trial: Trial, row: Trial, *, overwrite: bool) -> bool:
-    spec, number, before = record.spec, trial["trial"], dict(trial)
-    status, note = row.pop("status", None), row.pop("note", None)
-    results = {name for name in row if name in spec.results or name.removesuffix("_sem") in spec.results}
-    # A suggested setting may be corrected once without ado: until then it was a plan, not a record.
-    plan = {*spec.identity, *spec.conditions} if "suggested_at" in trial else set()
-    differing = (name for name in row if trial.get(name, row[name]) != row[name])
-    clashes = [
-        name
-        for name in differing
-        if name not in (*record.own_columns, "trial_cost")
-        and (name not in plan or record.history.was_corrected(number, name))
-    ]
-    if not overwrite:
-        if clashes:
-            has = ", ".join(f"{name} = {cells.text(trial[name])}, not {cells.text(row[name])}" for name in clashes)
+            said = ", and ".join(f"{name} is {now} and was {before}" for name, (now, before) in changes.items())
             raise InputError(
-                f"trial {number} already has {has}. Say --overwrite, or --replicate for a second measurement"
+                f"{said} in the row that became trial {origin.trial}. Say --overwrite if it is a correction, "
+                "or --keep-both if it is another measurement (--again would add every row)"
             )
-        revived = trial["status"] == "failed" and results and not status
-        if revived or (trial["status"], status) == ("completed", "failed"):
-            raise InputError(f"trial {number} is recorded as {trial['status']}. Say --overwrite to change that")
-        if results and results <= trial.keys() and "trial_cost" in trial:  # a requeued job took another time
-            row.pop("trial_cost", None)
-    for name in clashes:
-        trial.pop(f"{name}_sem", None)
-    trial |= row
-    record.settle(number, [*row, *["status"] * bool(status), *["note"] * bool(note and overwrite)])
-    if note and overwrite:
-        trial["note"] = note
-    elif note:
-        add_note(trial, note)
-    if status and (overwrite or trial["status"] != "cancelled"):
-        trial["status"] = status
-    elif overwrite and results and trial["status"] in ("failed", "cancelled"):
-        trial["status"] = "partial"  # `derive` settles it
-    if any(trial.get(name) != before.get(name) for name in (*results, "status")):
-        trial["observed_at"] = times.now(after=trial.get("observed_at"))
-    return trial != before
 
+    def _not_recorded_already(self, indices: list[int]) -> list[int]:
+        """Settles the rows whose values a trial has, though it did not get them from such a row."""
+        if self.options.again or self.options.replicate or not self.record.trials:
+            return indices
 
-def _observe_loose(record: Record, known: Lookup, rows: list[Trial], options: Options, receipt: Receipt) -> None:
-    """Rows without a number. Each trial stands for at most one, so equal rows in one table are replicates."""
-    spec, fresh = record.spec, options.again or options.replicate
-    whole = [*known.names, "candidate", *spec.conditions, *spec.measured]
-    unclaimed: dict[tuple[Any, ...], list[Trial]] = defaultdict(list)
-    for trial in () if fresh else reversed(record.rows()):
-        unclaimed[tuple(map(trial.get, whole))].append(trial)
-    claimed, unmatched, stamp = set(), [], times.now()
-    for row in (spec.earlier | row for row in rows):
-        same = unclaimed.get(tuple(map(row.get, whole)))
-        if same and contains(spec, same[-1], row):
-            claimed.add(same[-1]["trial"])
-            receipt.unchanged.append(same.pop())
+        def settle(index: int) -> None:
+            if trial := self.lookup.take_containing(self.spec.earlier | self.rows[index], self._could_be(index)):
+                self._update(index, trial, overwrite=False if trial["status"] in ("failed", "cancelled") else None)
+
+        loose = [index for index in indices if "trial" not in self.rows[index]]
+        self._each(sorted(loose, key=lambda index: -len(self.rows[index].keys() & self.spec.measured)), settle)
+        settled = self.trial_of.keys() | self.table.faulty
+        return [index for index in indices if index not in settled]
+
+    def _is_news(self, index: int) -> bool:
+        """Of several rows for one trial, the one that it has already is not the replicate."""
+        row = self.rows[index]
+        trial = self.record.trials.get(row["trial"], {})
+        return any(trial.get(name, row[name]) != row[name] for name in self.spec.measured if name in row)
+
+    def _observe_numbered(self, index: int) -> None:
+        options, number = self.options, self.rows[index]["trial"]
+        if (trial := self.record.trials.get(number)) is None:
+            advice = "`bo trials` lists them" if options.typed else "If these numbers are not bo's, say --new"
+            raise InputError(f"there is no trial {number}. {advice}")
+        row = self._unrounded(self.rows[index], trial)
+        if not options.typed:
+            self.lookup.check_that_it_belongs(row, trial)
+        results = row.keys() & {*self.spec.measured, "status"}
+        is_another = results & self.given[number] or (
+            results and self.given[number] and "status" in results | self.given[number]
+        )
+        if options.replicate or is_another or index in self.replicates or (options.keep_both and self._is_news(index)):
+            self._replicate(index, trial, self._unrounded(self.rows[index], trial, but=self.spec.results))
         else:
-            unmatched.append(row)
-    for point in known.at.values():
-        point[:] = [] if fresh else [trial for trial in point if trial["trial"] not in claimed]
-    for row in unmatched:
-        there = known.at.get(known.key(row), [])
-        if match := next((trial for trial in there if contains(spec, trial, row)), None):
-            receipt.unchanged.append(match)
-        elif match := next((trial for trial in there if awaits(spec, trial, row) and not options.new), None):
-            _merge(record, match, row, overwrite=False)
-            receipt.changed.append(match)
+            self.given[number] |= results
+            self.earlier.claimed.add(number)
+            self._update(index, trial, row)
+
+    def _replicate(self, index: int, trial: Trial, row: Trial) -> None:
+        if not self.record.has_result(row) and (self.options.typed or "status" not in row):
+            raise InputError(f"a replicate needs a result. Give {self.spec.measured[0]}=VALUE, or --failed")
+        twin = {name: trial[name] for name in (*self.spec.identity, *self.spec.conditions) if name in trial} | row
+
+        def is_it(other: Trial) -> bool:
+            return other.get("proposed_by") == REPLICATE and self._could_be(index)(other)
+
+        if not self.options.again and (same := self.lookup.take_containing(twin, is_it)):
+            self.receipt.unchanged.append(same)
+            self.trial_of[index] = same["trial"]
         else:
-            receipt.changed.append(record.add(row | {"proposed_by": IMPORTED, "observed_at": stamp}))
-        if match:
-            there.remove(match)
+            self._add(index, twin, REPLICATE)
+
+    def _observe_loose(self, index: int) -> None:
+        options, row = self.options, self.rows[index]
+        row |= {name: value for name, value in self.spec.earlier.items() if name not in row}
+        is_fresh = options.again or options.replicate or options.new
+        if not is_fresh and (trial := self.lookup.take_awaiting(row, self._could_be(index))):
+            self._update(index, trial, free=self.spec.conditions)
+        else:
+            self._add(index, row, IMPORTED)
+
+    def _could_be(self, index: int) -> Callable[[Trial], bool]:
+        return lambda trial: not self.earlier.is_another_sample(index, trial)
+
+    def _unrounded(self, row: Trial, old: Trial, but: Collection[str] = ()) -> Trial:
+        """With the old values wherever a spreadsheet has only respelt or rounded them."""
+        names = (name for name in row if name in old and row[name] != old[name] and name not in but)
+        return row | {name: old[name] for name in names if self.incoming.only_rounds(name, row[name], old[name])}
+
+    def _update(
+        self,
+        index: int,
+        trial: Trial,
+        row: Trial | None = None,
+        free: Collection[str] = (),
+        overwrite: bool | None = None,
+    ) -> None:
+        row = self._unrounded(self.rows[index], trial) if row is None else row
+        overwrite = self.options.overwrite if overwrite is None else overwrite
+        results = row.keys() & self.spec.measured
+        if results and results <= trial.keys() and "trial_cost" in trial and not overwrite:
+            row = {
+                name: value for name, value in row.items() if name != "trial_cost"
+            }  # a requeued job took another time
+        free = [*free, "trial_cost", *(self.record.own_columns if self.options.typed else ())]
+        is_changed = update(self.record, trial, row, overwrite=overwrite, free=free)
+        (self.receipt.changed if is_changed else self.receipt.unchanged).append(trial)
+        self.trial_of[index] = trial["trial"]
+
+    def _add(self, index: int, row: Trial, proposed_by: str) -> None:
+        row["proposed_by"] = proposed_by
+        if self.record.has_result(row):
+            row["observed_at"] = self.stamp
+        self.receipt.changed.append(self.record.add(row))
+        self.trial_of[index] = row["trial"]
+
+    def _finish(self, columns: dict[str, Sequence[Any]]) -> Receipt:
+        receipt, record, indices = self.receipt, self.record, sorted(self.trial_of)
+        if indices and not self.options.typed:
+
+            def taken(found: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
+                is_whole = len(indices) == len(self.rows)
+                return {name: found[name] if is_whole else [found[name][i] for i in indices] for name in sorted(found)}
+
+            numbers = [self.trial_of[index] for index in indices]
+            record.imported = Import(
+                self.incoming.source, self.earlier.series, numbers, taken(columns), taken(self.incoming.others)
+            )
+        if not self.options.replicate and (dropped := self.earlier.dropped()):
+            cause = f"no longer has the results that became trial{'s' * bool(dropped[1:])} {listing(dropped)}"
+            receipt.remarks.append(f"{self.table.source}: {cause}. They still count, unless you `bo cancel` them.")
+        receipt.changed = [trial for trial, _ in groupby(sorted(receipt.changed, key=itemgetter("trial")))]
+        receipt.unchanged.sort(key=itemgetter("trial"))
+        receipt.header = record.header()
+        return receipt

@@ -5,14 +5,14 @@ import re
 from typing import Any
 
 from bocli.scaffold.guess import Guess
-from bocli.scaffold.mixtures import find_mixture
+from bocli.scaffold.mixtures import find_mixtures
+from bocli.scaffold.survey import Survey
 from bocli.store import cells
-from bocli.words import listing
 
 _HEAD = """\
 # Guessed from {source}.
 # Check it before the first `bo suggest`: above all the bounds, which are the lowest and highest values in the table,
-# and the columns that were left out. `bo check` finds mistakes.
+# and the plain columns, which are kept in trials.csv but not used. `bo check` finds mistakes.
 version: 1
 """
 _TAIL = """
@@ -21,42 +21,69 @@ batch_size: 4            # trials to each `bo suggest`
 """
 
 
-def campaign_text(
-    source: str, inputs: list[Guess], left_out: list[Guess], objectives: dict[str, Any], pool: dict[str, str] | None
-) -> tuple[str, list[str]]:
-    """The text of campaign.yaml, and its guesses one to a line."""
-    mixtures: dict[str, Any] = {}
-    while not pool and (found := find_mixture(inputs)):
-        inputs = [guess for guess in inputs if guess not in found[0]]
-        mixtures[f"mixture {len(mixtures) + 1}" if mixtures else "mixture"] = found[1]
+class Draft:
+    def __init__(self, found: Survey, pool: dict[str, str] | None) -> None:
+        self.found, self.pool = found, pool
+        mixtures = [] if pool else find_mixtures(found.settings)
+        names = ["mixture", *(f"mixture {number}" for number in range(2, len(mixtures) + 1))]
+        self.mixtures = {name: declared for name, (_, declared) in zip(names, mixtures, strict=False)}
+        self.mixture_of = {part.name: name for name, (parts, _) in zip(names, mixtures, strict=False) for part in parts}
 
-    def declare(guess: Guess) -> dict[str, Any]:
+    def text(self) -> str:
+        found = self.found
+        lines = [_HEAD.format(source=" ".join(found.table.source.split()))]
+        if self.pool:
+            lines.append(f"candidates: {_yaml(self.pool)}   # only the rows of this table are suggested\n")
+        parameters = [self._line(guess) for guess in found.guesses if guess.name not in self.mixture_of]
+        sections = {
+            "parameters": parameters,
+            "mixtures": [f"{name}: {_yaml(declared)}" for name, declared in self.mixtures.items()],
+            "objectives": [f"{_yaml(goal.name)}: {_yaml(goal.declaration)}" for goal in found.objectives],
+        }
+        for section, entries in sections.items():
+            is_used = any(not entry.startswith("#") for entry in entries)
+            lines += (
+                [f"{'' if is_used else '# '}{section}:", *(f"  {entry}" for entry in entries), ""] if entries else []
+            )
+        return "\n".join(lines).rstrip() + "\n" + _TAIL
+
+    def explanation(self) -> list[tuple[bool, str, str, str]]:
+        """For each column, in the table's order: whether the guess is doubtful, the name, the guess, and its reason."""
+        found = self.found
+        rows = {name: (False, name, "bo's own column", "it has that name") for name in found.own}
+        for guess in (*found.guesses, *found.objectives):
+            taken, reason = self._in_words(guess), guess.reason
+            if mixture := self.mixture_of.get(guess.name):
+                taken, reason = f"part of {mixture}", f"the parts sum to {cells.text(self.mixtures[mixture]['total'])}"
+            rows[guess.name] = guess.is_doubtful and not mixture, guess.name, taken, reason
+        return [rows[name] for name in found.table.header]
+
+    def _declared(self, guess: Guess) -> dict[str, Any]:
         """In a pool, the table gives the bounds and values."""
-        return {key: value for key, value in guess.declaration.items() if not pool or key in ("type", "scale")}
+        is_long = not guess.is_setting and guess.is_label and len(guess.distinct) > 30
+        keys = ("type", "scale", "unit") if self.pool or is_long else guess.declaration
+        return {key: value for key, value in guess.declaration.items() if key in keys}
 
-    def remark(guess: Guess) -> str:
-        is_long = guess.is_label and len(guess.distinct) > 30
-        declared = {"type": guess.declaration["type"]} if is_long else declare(guess)
-        return f"# {_yaml(guess.name)}: {_yaml(declared)}   # left out: {guess.left_out}"
+    def _line(self, guess: Guess) -> str:
+        line, reason = f"{_yaml(guess.name)}: {_yaml(self._declared(guess))}", " ".join(guess.reason.split())
+        if not guess.is_setting:
+            return f"# {line}   # a plain column: {reason}"
+        return f"{line}   # check this: {reason}" if guess.is_doubtful else line
 
-    sections = {
-        "parameters": {guess.name: declare(guess) for guess in inputs},
-        "mixtures": mixtures,
-        "objectives": objectives,
-    }
-    lines, notes = [_HEAD.format(source=" ".join(source.split()))], []
-    if pool:
-        lines.append(f"candidates: {_yaml(pool)}   # only the rows of this table are suggested\n")
-    for section, entries in sections.items():
-        spelt = [f"{_yaml(name)}: {_yaml(declared)}" for name, declared in entries.items()]
-        notes += spelt
-        if section == "parameters":
-            spelt += map(remark, left_out)
-        lines += [f"{section}:", *(f"  {line}" for line in spelt), ""] if spelt else []
-    for reason in dict.fromkeys(guess.left_out for guess in left_out):
-        notes.append(f"Left out {listing(guess.name for guess in left_out if guess.left_out == reason)}: {reason}.")
-    notes += ["--keep COLUMN and --ignore COLUMN change that."] * bool(left_out)
-    return "\n".join(lines).rstrip() + "\n" + _TAIL, notes
+    def _in_words(self, guess: Guess) -> str:
+        if guess in self.found.objectives:
+            declared, words = guess.declaration, [f"objective to {guess.declaration['goal']}"]
+            words += ["yes or no"] * ("type" in declared)
+        elif guess.is_setting:
+            declared = self._declared(guess)
+            words = [declared["type"]]
+            if "bounds" in declared:
+                words.append("{:.6g} to {:.6g}".format(*declared["bounds"]))
+            if "step" in declared:
+                words.append(f"step {declared['step']:g}")
+        else:
+            return "the candidates' id" if self.pool and self.pool.get("id") == guess.name else "plain column"
+        return ", ".join([*words, *["log scale"] * ("scale" in declared), *filter(None, [declared.get("unit")])])
 
 
 def _yaml(value: Any) -> str:

@@ -9,7 +9,15 @@ from bocli.space import chemistry
 from bocli.words import significant
 
 
-def find_mixture(guesses: list[Guess]) -> tuple[list[Guess], dict[str, Any]] | None:
+def find_mixtures(guesses: list[Guess]) -> list[tuple[list[Guess], dict[str, Any]]]:
+    mixtures = []
+    while found := _find_one(guesses):
+        mixtures.append(found)
+        guesses = [guess for guess in guesses if guess not in found[0]]
+    return mixtures
+
+
+def _find_one(guesses: list[Guess]) -> tuple[list[Guess], dict[str, Any]] | None:
     """Neighbouring columns that sum to 1, 100 or another round number, and their declaration."""
     for start in range(len(guesses)):
         sums = [0.0] * min(len(guesses[start].values), 500)
@@ -44,6 +52,8 @@ def _mixture(parts: list[Guess], total: float) -> dict[str, Any]:
     elements = [re.split(r"[\W_]", name)[0].capitalize() for name in names]
     mapped = elements != names and len(set(elements)) == len(names) and chemistry.symbols().keys() >= set(elements)
     declared = {"parts": dict(zip(names, elements, strict=True)) if mapped else names, "total": total}
+    if unit := parts[0].declaration.get("unit"):
+        declared["unit"] = unit
     amounts = {value for part in parts for value in part.distinct}
     for step in (total / count for count in (4, 5, 10, 20, 50, 100, 1000)):
         if all(abs(value / step - round(value / step)) < 1e-6 for value in amounts):

@@ -13,11 +13,18 @@ _MISSING = {"", "na", "n/a", "#n/a", "n.a.", "#nv", "nan", "null", "none", "-", 
 FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "wahr", "ja", "vrai", "oui"], 1)
 FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", "falsch", "nein", "faux", "non"], 0)
 
+UNKNOWN_MARK = "?"  # in place of a decimal mark, where either is likely
+NOT_CALCULATED = "#NOT CALCULATED"  # in place of a workbook's formula that was saved without its value
+
 _MINUS = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"))
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d+)?", re.ASCII)
 _RUNS_AS_FORMULA = re.compile(r"'*[=+\-@]")
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in _MISSING
 
 
 def decimal_mark(text: str) -> str | None:
@@ -32,7 +39,7 @@ def decimal_mark(text: str) -> str | None:
 
 def number(text: str, marks: frozenset[str] = frozenset()) -> float | None:
     """`marks` are the decimal marks that the numbers around this one certainly use."""
-    if text.casefold() in _MISSING:
+    if is_missing(text):
         return None
     spelt = text.translate(_MINUS)
     plain, grouped = _PLAIN.fullmatch(spelt), _GROUPED.fullmatch(spelt)
@@ -40,6 +47,8 @@ def number(text: str, marks: frozenset[str] = frozenset()) -> float | None:
         whole, decimal = spelt.replace(grouped[1], ""), spelt.replace(",", ".")
         raise ValueError(f'"{text}" could be {whole} or {decimal}. Write it as {whole} or {spelt}0')
     if not plain and not grouped:
+        if text == NOT_CALCULATED:
+            raise ValueError("is a formula that was saved without its value. Open the workbook, and save it again")
         raise ValueError(f'"{text[:60]}" is not a number')
     if grouped and not plain:
         spelt = spelt.replace(grouped[1], "")
@@ -49,7 +58,7 @@ def number(text: str, marks: frozenset[str] = frozenset()) -> float | None:
 
 
 def flag(text: str) -> int | None:
-    if text.casefold() not in _MISSING and text.casefold() not in FLAGS:
+    if not is_missing(text) and text.casefold() not in FLAGS:
         raise ValueError(f'"{text[:60]}" is not yes or no. Write 1, 0, yes, no, true or false')
     return FLAGS.get(text.casefold())
 
@@ -67,10 +76,8 @@ def require_text(text: str, where: str) -> None:
         raise InputError(f'{where}: "{readable[:200]}" has bytes that are not UTF-8, shown here as "?".')
 
 
-def guard(value: Any) -> str:
-    """The text of a value, behind an apostrophe where a spreadsheet would run it as a formula."""
-    if not isinstance(value, str):
-        return text(value)
+def guard(value: str) -> str:
+    """Behind an apostrophe, where a spreadsheet would run it as a formula."""
     return f"'{value}" if _RUNS_AS_FORMULA.match(value) and not _PLAIN.fullmatch(value) else value
 
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
 from bocli.spec.inputs import Parameter
 from bocli.spec.schema import LEADING_COLUMNS, TRAILING_COLUMNS, Spec
-from bocli.store import cells, times
+from bocli.store import cells, times, units
 from bocli.store.table import Table
 from bocli.store.trial import STATUSES, Trial
 from bocli.words import fold, hint
@@ -21,18 +21,33 @@ class Column:
     labels: Collection[str] = ()
     closed: bool = False  # whether any other label is a fault
     alias: str = ""  # another header that means this column
+    unit: str = ""
+    stem: str = ""  # its name without the unit, if the unit is part of the name
+    is_result: bool = False
 
     @classmethod
-    def of(cls, parameter: Parameter) -> "Column":
+    def numeric(cls, name: str, unit: str | None, *, is_result: bool = False) -> "Column":
+        """A name such as `time (min)` declares a unit too."""
+        stem, named = units.of_header(name)
+        if not unit and units.is_common(named):
+            return cls("number", unit=named, stem=stem, is_result=is_result)
+        return cls("number", alias=f"{name} ({unit})" if unit else "", unit=unit or "", is_result=is_result)
+
+    @classmethod
+    def of(cls, name: str, parameter: Parameter) -> "Column":
         if not parameter.is_label:
-            return cls("number")
-        return cls("formula" if parameter.type == "formula" else "label", parameter.values)
+            return cls.numeric(name, parameter.unit)
+        return cls(
+            "formula" if parameter.type == "formula" else "label",
+            parameter.values,
+            alias=f"{name} ({parameter.unit})" if parameter.unit else "",
+        )
 
     def reader(self, marks: frozenset[str]) -> Callable[[str], Any]:
         """Text to a value or None. Raises ValueError with the cause."""
         readers: dict[str, Callable[[str], Any]] = {
-            "number": partial(cells.number, marks=marks),
-            "amount": partial(_amount, marks=marks),
+            "number": partial(_quantity, marks=marks, unit=self.unit),
+            "amount": partial(_amount, marks=marks, unit=self.unit),
             "serial": _serial,
             "flag": cells.flag,
             "time": times.timestamp,
@@ -69,16 +84,16 @@ def trial_columns(spec: Spec) -> dict[str, Column]:
     columns = dict.fromkeys(LEADING_COLUMNS, Column("serial")) | {"status": Column("label", STATUSES, closed=True)}
     if "candidate" in spec.identity:
         columns["candidate"] = Column("label")
-    for name, parameter in spec.inputs.items():
-        plain = Column.of(parameter)
-        columns[name] = Column(plain.kind, plain.labels, alias=spec.title(name))
+    columns |= {name: Column.of(name, parameter) for name, parameter in spec.inputs.items()}
     if spec.fidelity_range:
         columns["fidelity"] = Column("number", alias=spec.fidelity_range[0])
     elif spec.fidelities:
         columns["fidelity"] = Column("label", list(spec.fidelities))
     for name, outcome in spec.results.items():
-        columns[name] = Column("flag" if outcome.is_binary else "number", alias=spec.title(name))
-    columns |= {f"{name}_sem": Column("amount") for name, outcome in spec.results.items() if not outcome.is_binary}
+        number = Column.numeric(name, outcome.unit, is_result=not outcome.expression)
+        columns[name] = replace(number, kind="flag") if outcome.is_binary else number
+    for name in (name for name, outcome in spec.results.items() if not outcome.is_binary):
+        columns[f"{name}_sem"] = Column("amount", unit=columns[name].unit)
     columns["trial_cost"] = Column("amount")
     return columns | {
         name: Column("time" if name.endswith("_at") else "text", alias=name.replace("_", " "))
@@ -86,42 +101,48 @@ def trial_columns(spec: Spec) -> dict[str, Column]:
     }
 
 
-def adopt_names(table: Table, columns: Mapping[str, Column], distinct: Collection[str] = ()) -> list[str]:
-    """Respell the header as the campaign does, and return the columns that it does not know.
+def labels_of(columns: Mapping[str, Column]) -> list[str]:
+    return [label for column in columns.values() for label in column.labels]
 
-    Tables do tell `Ct` from `CT`. Such a twin of a needed column is a fault, unless it is known to be `distinct` or the
-    campaign has it as `Ct (2)`.
+
+def convert(table: Table, columns: Mapping[str, Column], *, is_the_record: bool = False) -> dict[str, list[Any]]:
+    """The values of the columns that the table has, with None for missing. Faults are added to the table's.
+
+    The record's own numbers have no percent signs, so there a fraction beside one is no reason for doubt.
     """
-    known = {fold(column.alias): name for name, column in columns.items() if column.alias}
-    known |= {fold(name): name for name in columns}
-    exact, seen = columns.keys() & set(table.header), set[str]()
-    for index, written in enumerate(table.header):
-        name = written if written in columns else known.get(fold(written), written)
-        if name != written and name in exact and (written in distinct or f"{written} (2)" in columns):
-            name = written if written in distinct else f"{written} (2)"
-        elif name in seen and name in columns:
-            table.fault(None, f'"{name}" heads two columns. Remove or rename one')
-        while name in seen:
-            name = f"{name} (2)"
-        seen.add(name)
-        table.header[index] = name
-    return [name for name in table.header if name not in columns]
-
-
-def convert(table: Table, columns: Mapping[str, Column]) -> dict[str, list[Any]]:
-    """The values of the columns that the table has, with None for missing. Faults are added to the table's."""
     texts = {name: column for name, column in zip(table.header, table.columns, strict=True) if name in columns}
     numeric = [name for name in texts if columns[name].kind in ("number", "amount")]
-    marks: dict[str, frozenset[str]] = {}
-    if any("," in "".join(texts[name]) for name in numeric):
-        own = {name: frozenset(filter(None, map(cells.decimal_mark, set(texts[name])))) for name in numeric}
-        anywhere = frozenset().union(*own.values(), "." * table.exact)
-        marks = {name: own[name] or anywhere for name in numeric}
+    marks = _decimal_marks(table, {name: texts[name] for name in numeric})
     values = {}
     for name, column in texts.items():
         plain = _plain_numbers(column) if columns[name].kind == "number" and not marks else None
-        values[name] = plain or _each(table, name, column, columns[name].reader(marks.get(name, frozenset())))
+        values[name] = plain or _each(table, name, column, columns[name], marks.get(name, frozenset()))
+        if not plain and name in numeric and "%" in columns[name].unit and not is_the_record:
+            _doubt_fractions(table, name, column, values[name])
     return values
+
+
+def _decimal_marks(table: Table, texts: Mapping[str, Sequence[str]]) -> dict[str, frozenset[str]]:
+    """Those that each column certainly uses, or else the others. Empty where there is no reason to doubt a point."""
+    if table.delimiter != ";" and not any("," in "".join(column) for column in texts.values()):
+        return {}
+    own = {
+        name: frozenset(filter(None, (cells.decimal_mark(units.of_cell(cell)[0]) for cell in set(column))))
+        for name, column in texts.items()
+    }
+    anywhere = frozenset().union(*own.values(), "." * table.exact)
+    if table.delimiter == ";" and not anywhere:  # semicolons come from where 1.250 is a thousand and more
+        anywhere = frozenset([cells.UNKNOWN_MARK])
+    return {name: marks or anywhere for name, marks in own.items()}
+
+
+def _doubt_fractions(table: Table, name: str, column: Sequence[str], values: list[Any]) -> None:
+    """A cell that has lost its percent format shows 0.675 for 67.5%."""
+    for row, (cell, value) in enumerate(zip(column, values, strict=True) if "%" in "".join(column) else ()):
+        if value and abs(value) <= 1 and "%" not in cell:
+            table.fault(
+                row, f"{name}: {cell} stands among percentages, and could be {cell}% or {value * 100:g}%. Add the sign"
+            )
 
 
 def rows_of(values: Mapping[str, list[Any]]) -> list[Trial]:
@@ -139,14 +160,14 @@ def _plain_numbers(column: Sequence[str]) -> list[Any] | None:
     return None
 
 
-def _each(table: Table, name: str, column: Sequence[str], read: Callable[[str], Any]) -> list[Any]:
-    values, causes = {}, {}
+def _each(table: Table, name: str, column: Sequence[str], kind: Column, marks: frozenset[str]) -> list[Any]:
+    values, causes, read = {}, {}, kind.reader(marks)
     for cell in dict.fromkeys(column):
         try:
             values[cell] = read(cell)
         except ValueError as error:
             causes[cell] = str(error)
-            if len(causes) > 200:  # more than are ever shown, and each "did you mean" takes time
+            if kind.closed and len(causes) > 200:  # more than are ever shown, and each "did you mean" takes time
                 break
     for row, cell in enumerate(column if causes else ()):
         if cell in causes:
@@ -154,8 +175,22 @@ def _each(table: Table, name: str, column: Sequence[str], read: Callable[[str], 
     return [values.get(cell) for cell in column]
 
 
-def _amount(cell: str, marks: frozenset[str]) -> float | None:
-    if (value := cells.number(cell, marks)) is not None and value < 0:
+def _quantity(cell: str, marks: frozenset[str], unit: str) -> float | None:
+    """A number, which may have its column's unit after it."""
+    number, written = units.of_cell(cell)
+    if not written or (unit and units.are_same(written, unit)):
+        return cells.number(number, marks)
+    if written == "%" and not unit and (value := cells.number(number, marks)) is not None:
+        readings = f"{cells.text(value)} or {value / 100:.12g}"
+        raise ValueError(f'"{cell}" could be {readings}. Declare `unit: "%"` in campaign.yaml, or write plain numbers')
+    if units.is_common(written):
+        cause = f"another unit than the campaign's {unit}" if unit else "and campaign.yaml declares no `unit`"
+        raise ValueError(f'"{cell[:60]}" is in {written}, {cause}')
+    return cells.number(cell, marks)
+
+
+def _amount(cell: str, marks: frozenset[str], unit: str) -> float | None:
+    if (value := _quantity(cell, marks, unit)) is not None and value < 0:
         raise ValueError(f"{cell} is below 0")
     return value
 

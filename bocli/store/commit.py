@@ -74,7 +74,10 @@ def _publish(record: Record, temporary: Path, path: Path, command: str, entry: h
         if error.errno in (errno.ENOENT, errno.ESTALE):
             return False
         raise
-    token, span = history.announce(shown, command, entry | {"digest": history.digest(content)}) if entry else ("", None)
+    token, span = "", None
+    if entry:
+        imported = vars(record.imported) if record.imported else None
+        token, span = history.announce(shown, command, entry | {"digest": history.digest(content)}, imported)
 
     def replace() -> bool:
         if is_unchanged := read_content(record.spec) == record.content:  # a spreadsheet takes no lock

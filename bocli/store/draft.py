@@ -31,7 +31,13 @@ class Draft:
             "moved": record.moved,
             "typed": record.typed,
         }
-        is_news = changes or any(facts.values()) or len(history.heads) > 1 or (history.computed or []) != computed
+        is_news = (
+            changes
+            or record.imported
+            or any(facts.values())
+            or len(history.heads) > 1
+            or (history.computed or []) != computed
+        )
         if not is_news and not (record.differences and self.mends_the_file):
             return None
         facts |= {"computed": computed, "unsettled": sorted(record.differences)}

@@ -1,36 +1,41 @@
 """The one reader of users' files: CSV however it was saved, workbooks and JSON."""
 
-import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from bocli.errors import InputError
 from bocli.retry import retry
-from bocli.store import cells, delimited
+from bocli.store import cells, delimited, units
+from bocli.store.decoding import decode
 from bocli.store.delimited import Line
-from bocli.store.table import MOST_CELLS, Table, check_size, spell
-from bocli.words import fold, hint, listing, plural
+from bocli.store.table import MOST_BYTES, MOST_CELLS, Table, check_size
+from bocli.words import fold, listing, plural
 
-MOST_BYTES = 512 * 2**20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods, and .xls, begin
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What the user has said about a file."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+
+
 def read_table(
-    path: Path, expected: Iterable[str] = (), sheet: str | None = None, rename: Mapping[str, str] | None = None
+    path: Path, expected: Iterable[str] = (), how: Reading | None = None, labels: Iterable[str] = ()
 ) -> Table:
-    """`-` is standard input. The `expected` column names help to find the header and the delimiter."""
-    source = "standard input" if str(path) == "-" else path.name
-    table = parse_table(read_bytes(path), source, [*expected, *(rename or ())], sheet)
-    if rename:
-        table.rename(rename)
-    return table
+    """`-` is standard input."""
+    is_a_file = str(path) != "-"
+    table = parse_table(read_bytes(path), path.name if is_a_file else "standard input", expected, how, labels)
+    return replace(table, is_a_file=is_a_file)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -49,42 +54,42 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def parse_table(content: bytes, source: str, expected: Iterable[str] = (), sheet: str | None = None) -> Table:
-    names = set(map(fold, expected))
+def parse_table(
+    content: bytes, source: str, expected: Iterable[str] = (), how: Reading | None = None, labels: Iterable[str] = ()
+) -> Table:
+    """The `expected` column names help to find the header and the delimiter. Labels bear out an encoding."""
+    how = how or Reading()
+    names = set(map(fold, expected := [*expected, *how.rename]))
     if content.startswith(_WORKBOOKS):
-        return _shape(source, _worksheet(content, source, names, sheet), names, exact=True)
-    if sheet:
+        from bocli.store.workbooks import read_sheet
+
+        table = replace(_shape(source, read_sheet(content, source, names, how.sheet), names), exact=True)
+    elif how.sheet:
         raise InputError(f"{source}: is not a workbook, so it has no sheets. Leave out --sheet.")
-    text = decode(content, source)
+    else:
+        table = _text(decode(content, source, how.encoding, chain(expected, labels)), source, names)
+    if how.rename:
+        table.rename(how.rename)
+    return table
+
+
+def _text(text: str, source: str, expected: set[str]) -> Table:
     if re.match(r'\s*(\[\s*[{\[\]]|\{\s*["}])', text):
         return _json(text, source)
     check_size(source, max(text.count("\n"), text.count("\r")) - 1, 1)
     check_size(source, max(map(text.count, ",;\t")), 1, most_rows=MOST_CELLS)
-    return _shape(source, list(delimited.split(text, source, names)), names, exact=False)
+    delimiter, lines = delimited.split(text, source, expected)
+    return replace(_shape(source, list(lines), expected), delimiter=delimiter)
 
 
-def decode(content: bytes, source: str) -> str:
-    # With so small a sample nothing looks garbled, so the first encoding that fits every byte wins. Judged by their
-    # looks, labels full of symbols can pass for another encoding.
-    match = from_bytes(
-        content,
-        steps=1,
-        chunk_size=1,
-        threshold=10,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        preemptive_behaviour=False,
-    ).best()
-    if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{source}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return text.lstrip("\ufeff")
-
-
-def _shape(source: str, lines: list[Line], expected: set[str], *, exact: bool) -> Table:
+def _shape(source: str, lines: list[Line], expected: set[str]) -> Table:
     if not lines:
         return Table(source, [], [])
     (header_line, header), *body = lines[delimited.find_header(lines, expected) :]
     body = [line for line in body if line[1] != header]  # files that were joined with cat
-    table = Table(source, [], [], [number for number, _ in body], header_line, exact)
+    if found_units := _row_of_units(header, body):
+        del body[0]
+    table = Table(source, [], [], [number for number, _ in body], header_line, units=found_units)
     width = len(header)
     # A delimiter after every row is a habit of the writer. One more cell in a single row has shifted its neighbours.
     shortest = max(width, min((len(row) for _, row in body), default=0))
@@ -105,34 +110,19 @@ def _shape(source: str, lines: list[Line], expected: set[str], *, exact: bool) -
     return table
 
 
-def _worksheet(content: bytes, source: str, expected: set[str], sheet: str | None) -> list[Line]:
-    from zipfile import BadZipFile, ZipFile
-
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if content.startswith(_WORKBOOKS[0]):
-            unpacked = sum(member.file_size for member in ZipFile(io.BytesIO(content)).infolist())
-            if unpacked > MOST_BYTES:
-                raise InputError(f"{source}: unpacks to more than {MOST_BYTES // 2**20} MiB. Save the sheet as CSV.")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if sheet and sheet not in book.sheet_names:
-            raise InputError(f'{source}: has no sheet "{sheet}". {hint(sheet, book.sheet_names)}')
-        sheets = {}
-        for name in [sheet] if sheet else book.sheet_names:
-            grid = book.get_sheet_by_name(name, load_merged_cells=False)
-            check_size(source, grid.total_height, grid.total_width)
-            rows = enumerate(([spell(cell) for cell in row] for row in grid.to_python(skip_empty_area=False)), start=1)
-            sheets[name] = [(number, row) for number, row in rows if any(row)]
-    except (CalamineError, BadZipFile) as error:
-        raise InputError(f"{source}: cannot be read as a workbook ({error}). Save it as .xlsx or CSV.") from None
-    filled = {name: lines for name, lines in sheets.items() if lines}
-    fitting = [
-        name for name, rows in filled.items() if expected & {*map(fold, rows[delimited.find_header(rows, expected)][1])}
-    ]
-    if len(choices := fitting or list(filled)) > 1:
-        raise InputError(f"{source}: has the sheets {listing(choices)}. Choose one with --sheet.")
-    return filled[choices[0]] if choices else []
+def _row_of_units(header: list[str], body: list[Line]) -> dict[str, str]:
+    """By column, if the line below the header has nothing but units, and they stand over numbers."""
+    if len(body) < 2:
+        return {}
+    found = {
+        place: cell for place, cell in enumerate(body[0][1][: len(header)]) if not cells.is_missing(cell.strip("()[]"))
+    }
+    for place, cell in found.items():
+        below = [row[place] for _, row in body[1 : delimited.LOOK_AHEAD] if place < len(row) and row[place]]
+        is_over_numbers = sum(bool(re.match(r"\W?\d", text)) for text in below) > len(below) / 2
+        if not is_over_numbers or not (units.is_common(cell) or re.fullmatch(r"\(\D.*\)|\[\D.*\]", cell)):
+            return {}
+    return {header[place]: cell[1:-1] if cell[0] in "([" else cell for place, cell in found.items()}
 
 
 def _json(text: str, source: str) -> Table:

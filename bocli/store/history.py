@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from bocli.store.sharing import share
 from bocli.store.trial import Trial
 
 FILE = "history.jsonl"
+_PIECE = 100  # trials that are turned into JSON at a time
 
 Changes = dict[int, Trial | None]  # by trial: the cells that changed, with None for what was removed
 Entry = dict[str, Any]  # a line
@@ -46,14 +48,15 @@ class History:
     trials: dict[int, Trial] = field(default_factory=dict)  # as bo last wrote them, and empty for one that was let go
     keys: dict[str, list[int]] = field(default_factory=dict)  # the trials of each `suggest --key`
     renames: list[tuple[str, str]] = field(default_factory=list)  # of columns, in order
+    imports: dict[str, bytes] = field(default_factory=dict)  # by version: the line that origins.py reads
     last_number: int = 0
     unconfirmed: list[str] = field(default_factory=list)  # the ids of versions that reached trials.csv all the same
 
     @classmethod
     def read(cls, folder: Path, size: int, content: bytes) -> "History":
         """Up to the version that is in `content`. `size` is what the history had just before that was read."""
-        entries, confirmed_at = retry(lambda: _parse(folder / FILE))
-        history, places = cls(), dict[str, int]()
+        entries, confirmed_at, imports = retry(lambda: _parse(folder / FILE))
+        history, places = cls(imports=imports), dict[str, int]()
         confirmed = {token for token, offset in confirmed_at.items() if offset < size}
         latest = max((index for index, (entry, _) in enumerate(entries) if entry["id"] in confirmed), default=-1)
         for index, (entry, _) in enumerate(entries[latest + 1 :], start=latest + 1):
@@ -173,10 +176,11 @@ def size(folder: Path) -> int:
     return retry(measure)
 
 
-def announce(trials_file: Path, command: str, entry: Entry) -> tuple[str, range]:
+def announce(trials_file: Path, command: str, entry: Entry, imported: Entry | None) -> tuple[str, range]:
     """Write a version down. Returns the token that confirms it, and the bytes that it takes up."""
     token = os.urandom(8).hex()
-    return token, _append(trials_file, {"id": token, "at": times.now(), "command": command, **entry})
+    origins = [{"imports": token, **imported}] if imported else []
+    return token, _append(trials_file, {"id": token, "at": times.now(), "command": command, **entry}, *origins)
 
 
 def confirm(trials_file: Path, token: str) -> None:
@@ -192,32 +196,53 @@ def withdraw(trials_file: Path, span: range) -> None:
             stream.truncate(span.start)
 
 
-def _parse(path: Path) -> tuple[list[tuple[Entry, Changes]], dict[str, int]]:
-    """The entries, and by id where in the file each is confirmed."""
-    entries, confirmed_at, offset = [], dict[str, int](), 0
+def _parse(path: Path) -> tuple[list[tuple[Entry, Changes]], dict[str, int], dict[str, bytes]]:
+    """The entries, and by id: where in the file each is confirmed, and the line of its imported rows."""
+    entries, confirmed_at, imports, offset = [], dict[str, int](), dict[str, bytes](), 0
     with suppress(FileNotFoundError), path.open("rb") as lines:
         for line in lines:
+            offset += len(line)
+            if line.startswith(b'{"imports":"'):  # long, and seldom needed
+                imports[line[:100].split(b'"')[3].decode(errors="replace")] = line
+                continue
             try:
                 entry = from_json(line.removeprefix(b"\xef\xbb\xbf"))
                 if "confirms" in entry:
-                    confirmed_at.setdefault(entry["confirms"], offset)
+                    confirmed_at.setdefault(entry["confirms"], offset - len(line))
                 elif "id" in entry:
                     entries.append((entry, {int(number): change for number, change in entry.pop("trials").items()}))
             except (ValueError, KeyError, TypeError, AttributeError):  # torn by a kill, or one of git's conflict marks
                 pass
-            offset += len(line)
-    return entries, confirmed_at
+    return entries, confirmed_at, imports
 
 
-def _append(trials_file: Path, entry: Entry) -> range:
-    path, line = trials_file.with_name(FILE), to_json(entry)
+def _append(trials_file: Path, *entries: Entry) -> range:
+    path = trials_file.with_name(FILE)
     with retry(lambda: path.open("a+b")) as stream:
         if start := stream.tell():
             stream.seek(start - 1)
         else:
             share(path, like=trials_file if trials_file.exists() else None)
-        torn = stream.read(1) not in (b"", b"\n")
-        stream.writelines([b"\n" * torn, line, b"\n"])
+        is_torn = stream.read(1) not in (b"", b"\n")
+        size = stream.write(b"\n" * is_torn)
+        for entry in entries:
+            size += sum(map(stream.write, _in_pieces(entry))) + stream.write(b"\n")
         stream.flush()
         os.fsync(stream.fileno())
-        return range(start, start + torn + len(line) + 1)
+        return range(start, start + size)
+
+
+def _in_pieces(value: Any) -> Iterator[bytes]:
+    """As JSON. The line of a large import, all at once, would take a fifth more memory."""
+    if not isinstance(value, dict) or not value:
+        yield to_json(value)
+    elif len(value) > _PIECE:
+        items = iter(value.items())
+        for mark in chain([b"{"], repeat(b",", (len(value) - 1) // _PIECE)):
+            yield mark + to_json(dict(islice(items, _PIECE)))[1:-1]
+        yield b"}"
+    else:
+        for mark, (key, item) in zip(chain([b"{"], repeat(b",")), value.items(), strict=False):
+            yield mark + to_json(str(key)) + b":"
+            yield from _in_pieces(item)
+        yield b"}"

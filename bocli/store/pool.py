@@ -7,8 +7,9 @@ from typing import Any
 
 from bocli.errors import InputError
 from bocli.spec.schema import Spec
-from bocli.store.columns import Column, adopt_names, convert
+from bocli.store.columns import Column, convert, labels_of
 from bocli.store.formats import parse_table, read_bytes, read_table
+from bocli.store.header import adopt_names
 from bocli.store.table import Table
 from bocli.store.trial import Trial
 from bocli.words import hint
@@ -52,10 +53,10 @@ def read_pool(spec: Spec) -> Pool | None:
 @lru_cache(maxsize=2)
 def _parse_pool(spec: Spec, content: bytes) -> Pool:
     assert spec.candidates
-    columns = {name: Column.of(parameter) for name, parameter in spec.settings.items()}
+    columns = {name: Column.of(name, parameter) for name, parameter in spec.settings.items()}
     identifier = spec.candidates.id
     needed = ({identifier: Column("text")} if identifier else {}) | columns
-    table = parse_table(content, spec.candidates.file, needed)
+    table = parse_table(content, spec.candidates.file, needed, labels=labels_of(needed))
     others = adopt_names(table, needed, distinct=list(table.header))
     for name in (name for name in needed if name not in table.header):
         table.fault(None, f'there is no column "{name}". {hint(name, others)}')
@@ -77,11 +78,13 @@ def _parse_pool(spec: Spec, content: bytes) -> Pool:
 
 def read_descriptors(spec: Spec, name: str, labels: list[str]) -> list[list[float]]:
     """A row of numbers for each label. The labels are in the column named after the parameter, or else the first."""
-    table = read_table(spec.folder / str(spec.inputs[name].descriptors), [name])
+    table = read_table(spec.folder / str(spec.inputs[name].descriptors), [name], labels=labels)
     if len(table.header) < 2:
         raise InputError(f"{table.source}: needs a column of labels and at least one of numbers.")
     key = (table.named(name) or table.header)[0]
-    columns = dict.fromkeys(table.header, Column("number")) | {key: Column(Column.of(spec.inputs[name]).kind, labels)}
+    columns = dict.fromkeys(table.header, Column("number")) | {
+        key: Column(Column.of(name, spec.inputs[name]).kind, labels)
+    }
     adopt_names(table, columns)
     values = convert(table, columns)
     table.refuse_faults()

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from bocli.spec.schema import BOOKKEEPING, Spec
 from bocli.store import delimited
-from bocli.store.columns import Column, trial_columns
+from bocli.store.columns import Column, labels_of, trial_columns
 from bocli.store.history import History, applied
+from bocli.store.origins import Import
 from bocli.store.trial import VERDICTS, Trial, evaluated
 from bocli.words import significant
 
@@ -27,6 +28,7 @@ class Record:
     own_columns: list[str] = field(default_factory=list)  # the user's, and those of removed parameters
     last_number: int = 0
     key: tuple[str, list[int]] | None = None  # of the batch that is being added
+    imported: Import | None = None  # the table that is being recorded
 
     was_edited: bool = False  # whether the file's rows are other than the history's latest
 
@@ -50,9 +52,11 @@ class Record:
         return [trial for _, trial in sorted(self.trials.items()) if not statuses or trial["status"] in statuses]
 
     def add(self, trial: Trial) -> Trial:
+        """The row itself becomes the trial."""
         self.last_number += 1
-        self.trials[self.last_number] = added = {"status": "pending"} | trial | {"trial": self.last_number}
-        return added
+        self.trials[self.last_number], trial["trial"] = trial, self.last_number
+        trial.setdefault("status", "pending")
+        return trial
 
     def header(self, rows: Iterable[Trial] = ()) -> list[str]:
         """For the trials, and for these rows too."""
@@ -78,9 +82,9 @@ class Record:
         """The content of trials.csv. Cells that wait for the user stay as the user left them."""
         saved = {number: self.as_saved(number) for number in self.differences}
         self._derive([row for row in saved.values() if row])
-        rows = [row for _, row in sorted((self.trials | saved).items()) if row]
-        labels = [label for column in self.columns.values() for label in column.labels]
-        return delimited.encode(self.header(saved.values()), rows, expecting=labels)
+        numbers = sorted([*self.trials, *(saved.keys() - self.trials.keys())])
+        rows = filter(None, (saved[number] if number in saved else self.trials[number] for number in numbers))
+        return delimited.encode(self.header(saved.values()), rows, expecting=labels_of(self.columns))
 
     def has_result(self, trial: Trial) -> bool:
         return trial.get("status") == "failed" or any(name in trial for name in self.spec.measured)

@@ -31,6 +31,8 @@ def is_rounded(value: str, cell: str, old: Any) -> bool:
 
 def could_stand_for(value: Any, old: Any) -> bool:
     """Whether a value in a table that went through a spreadsheet is the old one, respelt or finely rounded."""
+    if isinstance(value, float) and isinstance(old, float) and abs(value - old) > 0.0051 * max(1, abs(old)):
+        return False  # the usual case, many times as fast
     cell = cells.text(value)
     return (isinstance(old, str) and is_respelt(cell, old)) or (is_fine(cell) and is_rounded(cell, cell, old))
 
@@ -69,6 +71,8 @@ def unformatted(cell: str, old: Any) -> str:
     if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) and abs(int(plain := re.sub("[.,]", "", cell)) - old) <= 0.5:
         return plain
     if cell.endswith("%") and (value := _value(number := cell.rstrip("% \xa0"))) is not None:
+        if abs(value - old) <= abs(value / 100 - old):  # where percent is the unit, somebody typed the sign
+            return cell
         plain = f"{value / 100:.{max(0, decimals(number) + 2)}f}"
         return plain if is_rounded(plain, plain, old) else cell
     return cell

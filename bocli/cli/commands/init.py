@@ -1,15 +1,20 @@
 """`bo init`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bocli.cli.messages import say
-from bocli.cli.options import Rename, Sheet, command_line, pairs, switch
+from bocli.cli.options import Encoding, Rename, Sheet, command_line, pairs, switch
 from bocli.errors import InputError
 
+if TYPE_CHECKING:
+    from bocli.scaffold.from_table import Made
+
 Columns = list[str] | None
+
+_WIDEST = 40  # letters to which a column of the guesses is padded
 
 
 def init(
@@ -25,18 +30,20 @@ def init(
     maximize: Annotated[Columns, typer.Option(metavar="COLUMN", help="An objective in the table.")] = None,
     minimize: Annotated[Columns, typer.Option(metavar="COLUMN", help="An objective in the table.")] = None,
     pool: Annotated[bool, switch("--pool", "Search only among the table's rows.")] = False,
-    ignore: Annotated[Columns, typer.Option(metavar="COLUMN", help="Leave this column out.")] = None,
+    ignore: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make this a plain column.")] = None,
     keep: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make this column a parameter.")] = None,
+    only: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make these the parameters, and no others.")] = None,
     skip_bad_rows: Annotated[bool, switch("--skip-bad-rows", "Set rows that cannot be read aside.")] = False,
     rename: Rename = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Start a campaign, from a template or from a table."""
     from bocli.scaffold.templates import from_template, templates
 
     if source and template:
         raise InputError("--template and --from are two ways to start. Choose one.")
-    if not source and any((maximize, minimize, pool, ignore, keep, skip_bad_rows, rename, sheet)):
+    if not source and any((maximize, minimize, pool, ignore, keep, only, skip_bad_rows, rename, sheet, encoding)):
         raise InputError("these options describe a table. Add --from TABLE.")
     if campaign is None:
         if source or template:
@@ -46,15 +53,18 @@ def init(
         return
     folder = campaign.parent if campaign.name == "campaign.yaml" else campaign
     if source:
-        from bocli.scaffold.from_table import Request, from_table
-        from bocli.store.formats import read_table
+        from bocli.scaffold.from_table import from_table
+        from bocli.scaffold.survey import Request
+        from bocli.store.formats import Reading, read_table
 
         for name in {*(maximize or ())} & {*(minimize or ())}:
             raise InputError(f'"{name}" cannot be both maximised and minimised.')
         goals = dict.fromkeys(maximize or (), "maximize") | dict.fromkeys(minimize or (), "minimize")
-        table = read_table(source, goals, sheet, pairs(rename))
-        for note in from_table(folder, table, Request(goals, ignore or [], keep or [], pool, skip_bad_rows)):
-            say(f"  {note if len(note) < 200 else note[:190] + ' ...'}")
+        table = read_table(source, goals, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
+        request = Request(
+            goals=goals, ignore=ignore or [], keep=keep or [], only=only or [], pool=pool, skip_bad_rows=skip_bad_rows
+        )
+        _explain(from_table(folder, table, request))
     else:
         from_template(folder, template or "basic")
     if template == "demo":
@@ -62,3 +72,18 @@ def init(
     else:
         step = f"Check and edit it, then ask for a batch with {command_line('suggest', folder)}"
     say(f"Made {folder / 'campaign.yaml'}. {step}.")
+
+
+def _explain(made: "Made") -> None:
+    rows = [
+        (False, "column", "taken as", "why"),
+        *((doubt, " ".join(name.split()), *rest) for doubt, name, *rest in made.guesses),
+    ]
+    widths = [min(_WIDEST, max(len(str(row[place])) for row in rows)) for place in (1, 2)]
+    for index, (is_doubtful, name, taken, reason) in enumerate(rows):
+        line = f"{'?' if is_doubtful else ' '} {name:{widths[0]}}  {taken:{widths[1]}}  {reason}"
+        say(line, style="yellow" if is_doubtful else "" if index else "bold")
+    doubts = "? marks a doubtful guess. " * any(row[0] for row in rows)
+    say(f"\n{doubts}To change one, start again with --keep, --ignore or --only COLUMN, or edit campaign.yaml.")
+    for note in made.notes:
+        say(note)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bocli.cli.messages import say
-from bocli.cli.options import HERE, DryRun, Rename, Sheet, is_campaign, pairs, switch
+from bocli.cli.options import HERE, DryRun, Encoding, Rename, Sheet, is_campaign, pairs, switch
 from bocli.errors import InputError
 from bocli.words import listing, numbered, plural
 
@@ -30,32 +30,39 @@ def observe(
     cost: Annotated[str | None, typer.Option(metavar="X", help="What the trial really cost.")] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept with the trial.")] = None,
     overwrite: Annotated[bool, switch("--overwrite", "Replace what is recorded.")] = False,
+    keep_both: Annotated[
+        bool, switch("--keep-both", "A row that differs from an earlier one is another measurement.")
+    ] = False,
+    match: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Find each row's trial by this column of trials.csv.")
+    ] = None,
     new: Annotated[bool, switch("--new", "Ignore the table's `trial` column.")] = False,
     again: Annotated[bool, switch("--again", "Add rows even if they are already recorded.")] = False,
     rename: Rename = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
 ) -> None:
     """Record one result, or a table of them."""
     from bocli.books import Books
     from bocli.ledger.intake import expected_names
     from bocli.ledger.observe import Options
+    from bocli.store.formats import Reading
 
     words = list(words or ())
     books = Books(words.pop(0) if words and ("=" not in words[0] or is_campaign(words[0])) else HERE)
-    options = Options(overwrite=overwrite, replicate=replicate, new=new, again=again)
+    options = Options(overwrite=overwrite, replicate=replicate, keep_both=keep_both, new=new, again=again, match=match)
     flags = {"trial": trial, "status": "failed" if failed else None, "trial_cost": cost, "note": note or None}
     flags = {name: value for name, value in flags.items() if value is not None}
-    if overwrite and replicate:
-        raise InputError("--overwrite replaces a result and --replicate adds one. Choose one.")
     if file and (words or flags):
         raise InputError(
             "--file takes everything from the table. Leave out -t, NAME=VALUE, --failed, --cost and --note."
         )
     if file:
-        receipt = books.observe(books.read_table(file, sheet, pairs(rename)), options, dry_run=dry_run)
-    elif rename or sheet or new:
-        raise InputError("--rename, --sheet and --new go with --file.")
+        table = books.read_table(file, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
+        receipt = books.observe(table, options, dry_run=dry_run)
+    elif rename or sheet or encoding or new or match or keep_both:
+        raise InputError("--match, --keep-both, --new, --rename, --sheet and --encoding go with --file.")
     elif not words and not flags.keys() - {"trial"}:
         raise InputError(f"there is nothing to record. Give -t TRIAL {books.spec.measured[0]}=VALUE, or --file TABLE.")
     else:
@@ -70,7 +77,8 @@ def _acknowledge(receipt: "Receipt", *, dry_run: bool) -> None:
     verb = "Would record" if dry_run else "Recorded"
     if len(receipt.changed) == 1:
         (trial,) = receipt.changed
-        advice = " --overwrite would put its result to use." if trial["status"] == "cancelled" else ""
+        advice = f" `bo observe -t {trial['trial']} --overwrite` with its result would put it to use."
+        advice *= trial["status"] == "cancelled"
         say(f"{verb} trial {trial['trial']}: {trial['status']}.{advice}")
     elif receipt.changed:
         say(f"{verb} {plural(len(receipt.changed), 'trial')}: {listing(trial['trial'] for trial in receipt.changed)}.")

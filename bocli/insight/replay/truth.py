@@ -10,7 +10,8 @@ from bocli.errors import InputError
 from bocli.ledger.admit import identity
 from bocli.runner.evaluation import Evaluator, Killed, check_evaluations
 from bocli.spec.schema import Spec
-from bocli.store.columns import adopt_names, convert, rows_of, trial_columns
+from bocli.store.columns import convert, rows_of, trial_columns
+from bocli.store.header import adopt_names
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
 from bocli.store.trial import Trial
@@ -26,7 +27,7 @@ def truth(spec: Spec) -> Iterator[tuple[Measure, Record | None]]:
         record = Record(spec)
         for row in found.values():
             if all(parameter.admits(row[name]) for name, parameter in spec.settings.items()):
-                record.add(row)
+                record.add(dict(row))
         record.derive()
         yield lambda _, trial: found[identity(spec, trial)], record
         return

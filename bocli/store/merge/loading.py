@@ -4,9 +4,10 @@ import re
 from collections import Counter
 
 from bocli.errors import InputError
-from bocli.store import spellings
-from bocli.store.columns import Column, adopt_names, convert, rows_of
+from bocli.store import results, spellings
+from bocli.store.columns import Column, convert, labels_of, rows_of
 from bocli.store.formats import parse_table
+from bocli.store.header import adopt_names
 from bocli.store.merge.sheet import Sheet
 from bocli.store.record import FILE, Record
 from bocli.store.table import Table
@@ -22,22 +23,24 @@ def load_sheet(record: Record) -> Sheet:
         record.was_edited = True
     else:
         table = _table(record, record.content)
-    if len(table):
-        record.own_columns = [name for name in table.header if name not in record.columns]
+    # In a file without rows, a column before bo's last one is left from an earlier campaign.yaml.
+    first = 0 if len(table) else table.header.index("note") if "note" in table.header else len(table.header)
+    record.own_columns = [name for name in table.header[first:] if name not in record.columns]
+    results.spread(table, record.columns)
     _undo_number_formats(record, table)
     columns = {name: record.columns.get(name, Column("text")) for name in table.header}
-    values = convert(table, columns)
+    values = convert(table, columns, is_the_record=True)
     if len(set(numbers := values.get("trial", []))) < len(numbers):
-        first: dict[int, int] = {}
+        rows: dict[int, int] = {}
         for index, number in enumerate(numbers):
-            if number is not None and first.setdefault(number, index) != index:
+            if number is not None and rows.setdefault(number, index) != index:
                 table.fault(index, f"trial {number} is listed twice. For a new trial, leave its number empty")
     table.refuse_faults()
     return Sheet(table, columns, rows_of(values), copies)
 
 
 def _table(record: Record, content: bytes) -> Table:
-    table = parse_table(content, FILE, record.columns)
+    table = parse_table(content, FILE, record.columns, labels=labels_of(record.columns))
     _mend_garbled_names(record, table)
     for old, new in record.history.renames:  # in a copy from before
         is_ours = new.removesuffix(" (measured)") in record.columns and old not in record.columns
@@ -85,7 +88,7 @@ def _undo_number_formats(record: Record, table: Table) -> None:
     """`1,234` and `12.3%` have two readings, but not where the history has one of them."""
     if "trial" not in table.header:
         return
-    signs = ",%." if b";" in record.content[:200].partition(b"\n")[0] else ",%"
+    signs = ",%." if table.delimiter == ";" else ",%"
     for place, (name, texts) in enumerate(zip(table.header, table.columns, strict=True)):
         is_numeric = name in record.columns and record.columns[name].kind in ("number", "amount")
         if is_numeric and any(map("".join(texts).__contains__, signs)):
