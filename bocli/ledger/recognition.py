@@ -4,7 +4,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from bocli.ledger import samples
@@ -16,7 +15,8 @@ from bocli.store.record import Record
 from bocli.store.trial import Trial
 from bocli.words import fold, significant
 
-_MOST_TRIED = 8  # earlier rows for each clue. Trying all of a thousand replicates would take quadratic time.
+# Of more earlier rows than this with one clue, only the next in order is tried: all would take quadratic time.
+_MOST_TRIED = 12
 
 Cells = tuple[Any, ...]
 Clues = Callable[[Trial, dict[str, str]], Iterable[Hashable]]
@@ -228,7 +228,7 @@ class Recognition:
                 stack = waiting.get(clue, [])
                 while stack and stack[-1].trial in self.claimed:
                     stack.pop()
-                yield from islice(reversed(stack), _MOST_TRIED)
+                yield from reversed(stack) if len(stack) <= _MOST_TRIED else stack[-1:]
 
         found = {}
         for index in indices if waiting else ():
