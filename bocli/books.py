@@ -75,7 +75,6 @@ class Books:
 
     def write(self, command: str, change: Callable[[Record], Answer], *, dry_run: bool = False) -> Answer:
         """Commit a change, and say what was made of edits to the file, and which differences still wait."""
-
         for attempt in itertools.count():
             try:
                 answer, record = commit(self.spec, command, lambda each: (change(each), each), dry_run=dry_run)

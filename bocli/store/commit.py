@@ -89,7 +89,10 @@ def _publish(record: Record, temporary: Path, path: Path, command: str, entry: h
             return False
     except FileNotFoundError:
         return False
-    except PermissionError:
+    except OSError as error:
+        # A Windows share that is mounted elsewhere says "busy". EPERM is about ownership, which closing cannot mend.
+        if error.errno != errno.EBUSY and (not isinstance(error, PermissionError) or error.errno == errno.EPERM):
+            raise
         raise FileHeld(
             f"{shown}: cannot be replaced. Close {FILE}, if a spreadsheet has it open. Nothing changed."
         ) from None

@@ -39,7 +39,7 @@ class _Merge:
     def __init__(
         self, record: Record, sheet: Sheet, pasts: list[Past], changed: list[int], indices: dict[int, int]
     ) -> None:
-        self.record, self.sheet, self.pasts, self.changed = record, sheet, pasts, changed
+        self.record, self.sheet, self.changed = record, sheet, changed
         self.pairing = Pairing(record.spec, sheet, pasts)
         self.pairing.pair(changed)
         self.respelt = respelling.undo(sheet, self.pairing.pairs)
