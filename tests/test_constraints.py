@@ -100,6 +100,28 @@ def test_large_categories_go_with_several_mixtures_and_a_fixed_part(folder):
             campaign.suggest(fix=impossible)
 
 
+@pytest.mark.parametrize("amount", [UNIT, UNIT | {"step": 0.01}])
+def test_a_label_that_a_constraint_leaves_no_room_gets_its_share_of_the_design(folder, amount):
+    additive = {"type": "categorical", "values": ["none", "LiCl", "KI", "water"]}
+    campaign = write_campaign(
+        folder,
+        parameters={"additive": additive, "amount": amount, "T": UNIT},
+        constraints=['additive != "none" or amount == 0'],
+    )
+    batch = campaign.suggest(96)
+    assert batch["additive"].value_counts().between(21, 27).all()
+    assert batch.query("additive == 'none'")["T"].std() > 0.2
+
+
+def test_an_ordered_profile_is_spread_evenly_through_its_region(folder):
+    names = list(box(12))
+    batch = write_campaign(folder, parameters=box(12), constraints=[" <= ".join(names)]).suggest(32)[names].to_numpy()
+    # Uniform in this region means sorted uniform numbers, whose 13 gaps have a mean of 1/13 and are hardly ever 0.
+    gaps = np.diff(batch, prepend=0, append=1)
+    assert batch.mean(axis=0) == pytest.approx(np.arange(1, 13) / 13, abs=0.09)
+    assert ((gaps < 0.001).mean() < 0.04, gaps.std()) == (True, pytest.approx(0.071, abs=0.015))
+
+
 def test_constraints_hold_at_every_fidelity(folder):
     campaign = write_campaign(
         folder,
@@ -132,6 +154,12 @@ class TestSharedSettings:
         batches = play(campaign, wavy, 96, batch=24).groupby("batch")
         assert batches["oven"].nunique().tolist() == [1] * 4
         assert (batches["oven"].first()[:3].nunique(), batches["proposed_by"].first().iloc[-1]) == (3, "model")
+
+    def test_only_it_is_still_spread_once_there_are_results(self, folder):
+        campaign = write_campaign(folder, parameters={"oven": UNIT | {"shared": True}, "x": UNIT})
+        trials = play(campaign, lambda rows: -((rows["x"] - 0.3) ** 2), 36, batch=12)
+        assert (trials["oven"].nunique(), set(trials["proposed_by"][12:])) == (3, {"model"})
+        assert (trials["x"][12:] - 0.3).abs().median() < 0.15
 
     def test_the_value_is_chosen_for_the_whole_batch(self, folder):
         """The best single candidate is alone at its temperature. A batch of eight nearly as good ones gains more."""

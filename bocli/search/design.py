@@ -21,15 +21,20 @@ def design(plan: Plan, count: int, method: str) -> None:
             passed = plan.sharing(passed[0]).allowed(passed)
         plan.fill(passed, level, method, count)
         return
-    if plan.shared and not plan.picks:
-        choices = _draw(plan, 64, method)
-        if not len(choices := choices[plan.open_at(choices, level)]):
-            return
-        plan.region = plan.sharing(choices[0] if method == "random" else _least_like_the_last(plan, choices))
-    count -= plan.fill(plan.region.from_unit(_unit_points(plan, 8 * count + 64, method), count), level, method, count)
+    if plan.shared and not plan.picks and not spread_the_shared_settings(plan, method):
+        return
+    count -= plan.fill(plan.region.design(_unit_points(plan, 8 * count + 64, method), count), level, method, count)
     for _ in range(3):
         if count:
             count -= plan.fill(_draw(plan, 8 * count + 500, "random"), level, method, count)
+
+
+def spread_the_shared_settings(plan: Plan, method: str) -> bool:
+    """Hold them at values unlike those tried so far. False if no point is left to take values from."""
+    choices = _draw(plan, 64, method)
+    if len(choices := choices[plan.open_at(choices, starting_level(plan))]):
+        plan.region = plan.sharing(choices[0] if method == "random" else _least_like_the_last(plan, choices))
+    return bool(len(choices))
 
 
 def starting_level(plan: Plan) -> Level:

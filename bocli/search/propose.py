@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bocli.errors import Finished, InputError
-from bocli.search.design import design, lacks_shared_values, starting_level
+from bocli.search.design import design, lacks_shared_values, spread_the_shared_settings, starting_level
 from bocli.search.plan import Plan
 from bocli.spec.schema import Level
 from bocli.store.record import Record
@@ -73,11 +73,13 @@ def _by_model(plan: Plan, device: str | None, beliefs: "Beliefs | None") -> "Bel
     short = 0 if spec.before(start) else max(0, spec.strategy.initial_trials - begun)
     if any(map(beliefs.sources, objectives)) and len(plan.trials) < BORROWED:
         short = 0
-    elif not objectives or lacks_shared_values(plan) or (short and plan.shared):
+    elif not objectives or (short and plan.shared):
         if done and not objectives and (short < plan.missing or len(done) == len(plan.trials)):
             level = logging.WARNING if short < plan.missing else logging.INFO
             log.log(level, "Too few different results for a model, so this batch goes on with the %s design.", method)
         short = plan.missing
+    elif plan.levels() and lacks_shared_values(plan):  # the model can choose all else already
+        spread_the_shared_settings(plan, method)
     if short:
         design(plan, min(short, plan.missing), method)
     if not plan.missing or not objectives:

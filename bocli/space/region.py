@@ -1,5 +1,6 @@
 """Where candidates come from. Every point that a region gives is rounded and keeps the constraints on settings."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -10,8 +11,10 @@ from bocli.errors import InputError
 from bocli.space.moves import Moves
 from bocli.space.repair import Repair, holds
 from bocli.space.space import Mask, Points, Space
+from bocli.space.spread import spread
 from bocli.spec.expression import Expression
 
+MOST_GROUPS = 32  # combinations of the labels in constraints, each of which may need a repair of its own
 MOST_LISTED = 20_000  # a grid this small is listed, so that it can be searched whole and used up exactly
 
 
@@ -41,6 +44,10 @@ class Region(ABC):
     @abstractmethod
     def from_unit(self, unit: Points, wanted: int) -> Points:
         """Points for the rows of a design, in its order: `wanted` of them or more, where that can be done."""
+
+    def design(self, unit: Points, wanted: int) -> Points:
+        """As `from_unit`, but even: these points are run as they are, and are not the start of a search."""
+        return self.from_unit(unit, wanted)
 
     @abstractmethod
     def allowed(self, points: Points) -> Points:
@@ -129,6 +136,33 @@ class GridRegion(Region):
             return points
         broken = values[~holds(self.space, self.rules, values)][: max(2 * wanted, 128)]
         return np.concatenate([points, self._points(self._repair(broken, patience=12))])
+
+    def design(self, unit: Points, wanted: int) -> Points:
+        """Labels keep their equal shares, however little room the constraints leave for the numbers beside one."""
+        if not self.rules:
+            return self.from_unit(unit, wanted)
+        values = self.moves.from_unit(unit)
+        labels = self._repair.involved & self.moves.grid.is_label
+        groups = np.unique(values[:, labels], axis=0, return_inverse=True)[1].ravel()
+        if groups.max() >= MOST_GROUPS:
+            return self.from_unit(unit, wanted)
+        filled = np.full_like(values, np.nan)
+        for places in (np.flatnonzero(groups == group) for group in range(groups.max() + 1)):
+            found = self._within_labels(values[places], math.ceil(wanted * len(places) / len(values)))
+            filled[places[: len(found)]] = found[: len(places)]
+        points = self._points(filled[~np.isnan(filled[:, 0])])
+        return points if len(points) else self.from_unit(unit, wanted)
+
+    def _within_labels(self, values: Points, wanted: int) -> Points:
+        """Those that keep the constraints, and if they are too few, others with the same labels that are made to."""
+        kept = holds(self.space, self.rules, values)
+        if kept.sum() >= wanted:
+            return np.asarray(values[kept])
+        repair = Repair(self.space, self.rules, self.moves, keeps_labels=True)
+        repaired = repair(values[~kept][: max(2 * wanted, 128)], patience=12)
+        if not any(rule.is_equality for rule in self.rules):  # which no step of a walk would keep after rounding
+            repaired = spread(self.space, self.rules, self.moves, repaired, repair.smooth)
+        return np.concatenate([values[kept], repaired])
 
     def allowed(self, points: Points) -> Points:
         kept = self._matching(points)

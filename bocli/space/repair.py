@@ -19,9 +19,10 @@ def holds(space: Space, rules: Sequence[Expression], points: Points) -> Mask:
 class Repair:
     """Newton's method solves what is smooth, equalities above all. A random walk downhill does the rest."""
 
-    def __init__(self, space: Space, rules: Sequence[Expression], moves: Moves) -> None:
+    def __init__(self, space: Space, rules: Sequence[Expression], moves: Moves, *, keeps_labels: bool = False) -> None:
         self.space, self.rules, self.moves, self.grid = space, rules, moves, moves.grid
         self.involved = moves.free & np.isin(list(space.spec.settings), [n for rule in rules for n in rule.names])
+        self.involved &= ~(self.grid.is_label & keeps_labels)
         for simplex in moves.simplices:
             self.involved[simplex.columns] = self.involved[simplex.columns].any()
         self.smooth = self.involved & ~self.grid.is_label
