@@ -25,7 +25,7 @@ from bocli.store.commit import PRIVATE, commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
 from bocli.store.table import Table
-from bocli.store.trial import LIVE, OBSERVED, Trial
+from bocli.store.trial import ENDED, LIVE, OBSERVED, Trial
 from bocli.words import listing
 
 if TYPE_CHECKING:
@@ -52,11 +52,12 @@ class Rows:
 
 
 class Books:
-    """Holds no state: every call reads the files as they are now."""
+    """Every call reads the files as they are now. Only the fitted models are kept, while those say the same."""
 
     def __init__(self, campaign: str | os.PathLike[str], device: str | None = None, *, waits: bool = False) -> None:
         """With `waits`, a trials.csv that a spreadsheet holds open is waited for, and is no error."""
         self.file, self.device, self.waits = locate(campaign), device, waits
+        self._fitted: tuple[object, Beliefs] | None = None  # with all that they were fitted to
 
     @property
     def folder(self) -> Path:
@@ -223,7 +224,12 @@ class Books:
         spec, related = record.spec, read_related(record.spec)
         trials = record.rows(*LIVE)
         space = Space(spec, [*trials, *asked], related)
-        beliefs = Beliefs(space, trials, related, choose_device(self.device, len(trials)))
+        device = choose_device(self.device, len(trials))
+        descriptors = [formats.read_bytes(spec.folder / p.descriptors) for p in spec.inputs.values() if p.descriptors]
+        basis = id(spec), record.rows(*ENDED), related, space.labels, space.pool, descriptors, device
+        if not self._fitted or self._fitted[0] != basis:
+            self._fitted = basis, Beliefs(space, trials, related, device)
+        beliefs = self._fitted[1]
         if not any(map(beliefs.has_lessons, spec.results)):
             raise InputError(
                 f"a model needs at least two different results of {listing(spec.objectives)}. See `bo observe`."

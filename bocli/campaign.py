@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bocli.books import Books, Rows
+from bocli.errors import InputError
 from bocli.ledger.observe import Options
 from bocli.spec.fields import seconds
+from bocli.spec.load import FILE
 from bocli.store.columns import trial_columns
 from bocli.store.formats import Reading
 from bocli.store.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    Row = Mapping[str, Any] | pd.Series[Any]
+    TableLike = pd.DataFrame | Row | Sequence[Row] | str | os.PathLike[str]
 
 
 class Campaign:
@@ -33,6 +38,17 @@ class Campaign:
         books = Books(path, device)
         _ = books.spec
         return cls(books)
+
+    @classmethod
+    def create(cls, path: str | os.PathLike[str], spec: Mapping[str, Any], *, device: str | None = None) -> Campaign:
+        """Start a campaign in a folder, from the keys of campaign.yaml. It never overwrites one."""
+        from bocli.scaffold.templates import from_mapping
+
+        if not isinstance(spec, Mapping):
+            raise InputError(f"expected a dict with `parameters` and `objectives`, got {type(spec).__name__}.")
+        folder = Path(path).expanduser()
+        from_mapping(folder.parent if folder.name == FILE else folder, spec)
+        return cls.open(path, device=device)
 
     def __repr__(self) -> str:
         return f"Campaign.open({str(self.folder)!r})"
@@ -55,7 +71,7 @@ class Campaign:
 
     def observe(
         self,
-        results: pd.DataFrame | str | os.PathLike[str],
+        results: TableLike,
         *,
         overwrite: bool = False,
         replicate: bool = False,
@@ -68,7 +84,7 @@ class Campaign:
         encoding: str | None = None,
         dry_run: bool = False,
     ) -> pd.DataFrame:
-        """Record a table, or a file, of results: all or none. Returns the trials that changed.
+        """Record a dict, a list of them, a table or a file of results: all or none. Returns the trials that changed.
 
         A row with a `trial` completes that trial. The options are those of `bo observe`.
         """
@@ -94,11 +110,13 @@ class Campaign:
         """The best trial, or the Pareto front with its `knee` marked. `predicted` ranks by the model instead."""
         return self._frame(self._books.best(predicted=predicted))
 
-    def predict(self, table: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+    def predict(self, table: TableLike) -> pd.DataFrame:
         """The table with `<name>_mean` and `<name>_sd` added for each outcome."""
+        import pandas as pd
+
         asked = self._table(table)
         predicted = self._frame(self._books.predict(asked))
-        if isinstance(table, str | os.PathLike):
+        if not isinstance(table, pd.DataFrame):
             return predicted
         added = [
             name
@@ -107,9 +125,10 @@ class Campaign:
         ]
         return table.assign(**{name: predicted[name].to_numpy() for name in added})
 
-    def _table(self, given: pd.DataFrame | str | os.PathLike[str], how: Reading | None = None) -> Table:
+    def _table(self, given: TableLike, how: Reading | None = None) -> Table:
         if isinstance(given, str | os.PathLike):
             return self._books.read_table(Path(given), how)
+        given = _as_a_frame(given)
         if given.index.name == "trial":
             given = given.reset_index(drop="trial" in given)
         columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in given.items()]
@@ -133,6 +152,23 @@ class Campaign:
             return series.astype(int) if counts else series
 
         return pd.DataFrame({name: column(name) for name in rows.header})
+
+
+def _as_a_frame(given: object) -> pd.DataFrame:
+    import pandas as pd
+
+    if isinstance(given, pd.DataFrame):
+        return given
+    rows: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    for row in rows:
+        if not isinstance(row, Mapping | pd.Series):
+            raise InputError(f"expected a dict, a list of dicts, a DataFrame or a path, got {type(row).__name__}.")
+        for name, value in row.items():
+            if isinstance(value, list | tuple | set) or getattr(value, "shape", ()):
+                raise InputError(f"{name}: expected one value, got several. For several rows, give a list of dicts.")
+    # As objects, so that a whole number beside a gap does not become a float.
+    plain = [{name: value.item() if hasattr(value, "item") else value for name, value in row.items()} for row in rows]
+    return pd.DataFrame(plain, dtype=object)
 
 
 def _numbers(trials: int | Iterable[int]) -> list[int]:

@@ -1,11 +1,16 @@
 """The templates in configs/, and putting a new campaign's files in place."""
 
+import json
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from bocli.errors import InputError
 from bocli.spec.load import FILE, load
@@ -33,6 +38,31 @@ def from_template(folder: Path, name: str) -> None:
             if os.access(file, os.X_OK):
                 (draft / file.name).chmod((draft / file.name).stat().st_mode | 0o111)
         commit(load(draft / FILE), "init", lambda _: None)
+
+
+def from_mapping(folder: Path, declared: Mapping[str, Any]) -> None:
+    """With a campaign.yaml that has these keys."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if isinstance(value, Mapping):
+            return dict(value)
+        if isinstance(value, range):
+            return list(value)
+        if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays
+            return value.tolist()
+        raise InputError(f"{FILE} takes numbers, text, lists and dicts, and not {value!r}.")
+
+    data = json.loads(json.dumps(declared, default=plain))
+    with drafting(folder) as draft:
+        text = yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+        (draft / FILE).write_text(text, encoding="utf-8")
+        try:
+            spec = load(draft / FILE)
+        except InputError as error:  # the file was never written, so its lines mean nothing to the user
+            raise InputError(re.sub(rf"(?m)^{FILE}:\d+: ", "", str(error))) from None
+        commit(spec, "init", lambda _: None)
 
 
 @contextmanager
