@@ -164,7 +164,7 @@ def _as_a_frame(given: object) -> pd.DataFrame:
         if not isinstance(row, Mapping | pd.Series):
             raise InputError(f"expected a dict, a list of dicts, a DataFrame or a path, got {type(row).__name__}.")
         for name, value in row.items():
-            if isinstance(value, list | tuple | set) or getattr(value, "shape", ()):
+            if isinstance(value, list | tuple | set) or len(getattr(value, "shape", ())):
                 raise InputError(f"{name}: expected one value, got several. For several rows, give a list of dicts.")
     # As objects, so that a whole number beside a gap does not become a float.
     plain = [{name: value.item() if hasattr(value, "item") else value for name, value in row.items()} for row in rows]

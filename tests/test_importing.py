@@ -10,7 +10,7 @@ import pytest
 from bocli import Campaign
 from bocli.ledger.recognition import Recognition
 from tests.conftest import ROOT, SIMPLE, declare, write
-from tests.sheets import OpenSheet
+from tests.sheets import OpenSheet, merge_by_hand
 
 RANDOM = "strategy: {acquisition: random}\n"
 PLAIN = "x,gas,y\n0.1,Ar,3100\n0.2,Ar,295\n0.3,N2,280\n"
@@ -136,8 +136,35 @@ class TestAnotherSample:
         assert column(bo) == ["31", "20", "29", "40"]
 
     def test_is_not_made_by_coarse_rounding(self, take):
-        take("x,gas,y\n0.1,Ar,31.534\n")
-        assert "y is 32 and was 31.534" in take("x,gas,y\n0.1,Ar,32\n", name="v2.csv", status=2)
+        take("x,gas,y\n0.1,Ar,31.534\n0.2,Ar,29.112\n0.3,Ar,20.789\n")
+        assert "y is 32 and was 31.534" in take("x,gas,y\n0.1,Ar,32\n0.2,Ar,29\n0.3,Ar,21\n", name="v2.csv", status=2)
+
+    def test_may_tie_with_a_result_that_the_same_file_had_before(self, bo, take):
+        take(PLAIN)
+        take("x,gas,y\n0.7,Ar,3100\n0.8,Ar,1\n")
+        assert len(column(bo)) == 5
+
+    def test_is_not_made_of_a_row_whose_trial_was_deleted(self, bo, take):
+        take(WITH_IDS)
+        OpenSheet().delete_row(1).save()
+        bo("restore", "--accept")
+        assert "deleted trials (1)" in take(WITH_IDS + "A4,0.4,Ar,1\n")
+        assert column(bo) == ["295", "280", "1"]
+
+    @pytest.mark.parametrize("edit", ["a new parameter", "x", "y"])
+    def test_is_not_made_by_an_edit_of_the_campaign(self, bo, take, edit):
+        take(PLAIN)
+        bo("observe", "-t", 1, "y=310", "x=0.15", "--overwrite")
+        if edit == "a new parameter":
+            declare(
+                SIMPLE.replace("    objectives", "      n: {type: integer, bounds: [1, 9], earlier: 4}\n    objectives")
+            )
+            for text in (PLAIN, PLAIN.replace("\n", ",4\n").replace("y,4", "y,n")):
+                assert "Recorded" not in take(text)
+        else:
+            declare(SIMPLE.replace(f"{edit}:", "w:"))
+            write("trials.csv", Path("trials.csv").read_text().replace(f",{edit},", ",w,"))
+            assert take(PLAIN, "--rename", f"{edit}=w").startswith("Already recorded")
 
     def test_is_each_new_row_of_a_file_of_replicates(self, bo, take):
         for rows in ("1", "1 1.5", "1 1.5"):
@@ -194,7 +221,8 @@ class TestNumberedRows:
         take("trial,y\n1,3100\n2,2950\n")
         bo("observe", "-t", 1, "y=310", "--overwrite")
         take("trial,y\n1,3100\n2,2950\n")
-        take("trial,y\n1,3100\n2,295\n", "--overwrite")
+        for _ in range(2):
+            take("trial,y\n1,3100\n2,295\n", "--overwrite")
         assert column(bo) == ["310", "295"]
 
     def test_can_put_a_late_result_to_use(self, bo, take):
@@ -202,6 +230,17 @@ class TestNumberedRows:
         take("trial,y\n1,4\n")
         take("trial,y\n1,4\n", "--overwrite")
         assert column(bo, "status")[0] == "completed"
+
+    def test_follow_a_trial_that_a_merge_has_renumbered(self, bo):
+        for name, x in (("ours", 0.25), ("theirs", 0.75)):
+            shutil.copytree(".", name, ignore=shutil.ignore_patterns("ours"))
+            bo("suggest", name, "--fix", f"x={x}")
+        write("r.csv", "trial,y\n3,10.5\n")
+        bo("observe", "theirs", "--file", "r.csv")
+        merge_by_hand(".", Path("ours"), Path("theirs"), "ours")
+        bo("restore")
+        assert "left alone: trial 4" in bo("observe", "--file", "r.csv").err
+        assert column(bo) == ["", "", "", "10.5"]
 
     def test_without_results_fill_ones_own_columns(self, bo, take):
         OpenSheet().type(1, well=None).save()
@@ -281,6 +320,14 @@ class TestMatching:
         self.plate(bo)
         take("well,y,z\nA1,1.15,1\nA2,22.5,2\nB1,5.55,3\n", "--match", "well")
         assert column(bo, "z") == ["1", "2", "3", "", "", ""]
+
+    @pytest.mark.parametrize("clue", ["batch", "plate", "x"])
+    def test_goes_by_the_rows_other_cells_before_the_latest_batch(self, bo, take, clue):
+        self.plate(bo)
+        OpenSheet().type(1, plate="P1").type(4, plate="P2").save()
+        take(f"{clue},well,y\n{column(bo, clue)[0]},A1,7\n", "--match", "well")
+        assert "took the latest: 2" in take("well,y\nA2,8\n", "--match", "well")
+        assert column(bo) == ["7", "", "", "", "8", ""]
 
     def test_asks_where_equal_results_could_be_chance(self, bo, take):
         take(text := "well,y\nA1,12\nA2,45\nB1,78\n", "--match", "well")

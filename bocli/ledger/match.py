@@ -10,7 +10,7 @@ from bocli.store import cells, spellings
 from bocli.store.origins import Origin
 from bocli.store.record import Record
 from bocli.store.trial import REPLICATE, Trial
-from bocli.words import fold, hint, near_miss, numbered
+from bocli.words import fold, hint, listing, near_miss, numbered
 
 _MOST_HINTS = 20  # each takes time
 
@@ -27,9 +27,14 @@ def number_the_rows(record: Record, incoming: ResultsTable, column: str, origins
         loose[_loosely(trial[name])].append(trial)
     earlier = {} if origins is None else _EarlierBatches(record, incoming, name, origins).assign(loose)
     came_without_a_number = {origin.trial for origin in origins or () if "trial" not in origin.values}
+    chosen: set[int] = set()  # the batches that won a tie
     for index, row in enumerate(incoming.rows):
         given, is_whole = cells.text(row.get(name)), row.keys() >= record.spec.settings.keys()
-        found = [earlier[index]] if index in earlier else _latest(exact.get(given) or loose.get(_loosely(given), []))
+        holders = exact.get(given) or loose.get(_loosely(given), [])
+        fitting = _fitting(record, incoming, index, holders) if len(holders) > 1 else holders
+        found = [earlier[index]] if earlier.get(index) in fitting else _latest(fitting)
+        if len(found) == 1 and index not in earlier and len({t.get("batch") for t in fitting} - {None}) > 1:
+            chosen.add(found[0]["batch"])
         if len(found) == 1:
             row[name] = found[0][name]
             if not (is_whole and "batch" not in found[0] and found[0]["trial"] in came_without_a_number):
@@ -43,6 +48,25 @@ def number_the_rows(record: Record, incoming: ResultsTable, column: str, origins
             table.fault(index, f'{name}: no trial has "{given}".' + f' Did you mean "{meant}"?' * bool(meant))
         else:
             table.fault(index, f"{name}: is empty")
+    if chosen:
+        incoming.remarks.append(
+            f"{table.source}: a {name} is in several batches, so bo took the latest: {listing(sorted(chosen))}."
+        )
+
+
+def _fitting(record: Record, incoming: ResultsTable, index: int, trials: list[Trial]) -> list[Trial]:
+    """Those that the row's other cells point to: its batch, its settings, or one's own column such as a plate."""
+    row = incoming.rows[index]
+    said = {"batch": incoming.others_of(index).get("batch")} | {
+        name: row.get(name) for name in (*record.spec.identity, *record.own_columns)
+    }
+
+    def agrees(value: Any, old: Any) -> bool:
+        return _loosely(value) == _loosely(old) or (old is not None and spellings.could_stand_for(value, old))
+
+    for name, value in said.items():
+        trials = [trial for trial in trials if value is not None and agrees(value, trial.get(name))] or trials
+    return trials
 
 
 class _EarlierBatches:

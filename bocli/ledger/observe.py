@@ -76,10 +76,18 @@ class _Observation:
         """The earlier rows that this table may repeat. With `replicate`, those of another file are meant anew."""
         if self.options.typed or self.options.again:
             return []
-        origins = [origin for origin in read_origins(self.record.history) if origin.trial in self.record.trials]
-        return (
-            [o for o in origins if o.source and o.source == self.incoming.source] if self.options.replicate else origins
-        )
+        trials, origins = self.record.trials, read_origins(self.record.history, self.record.renamed)
+        if self.options.replicate:
+            origins = [origin for origin in origins if origin.source and origin.source == self.incoming.source]
+        # A row whose trial was deleted stays out, unless all of its table's were: then the user is starting again.
+        living = set() if self.options.keep_both else {origin.series for origin in origins if origin.trial in trials}
+        identity = {*self.spec.identity}
+        for origin in (
+            origin for origin in origins if "trial" not in origin.values and identity - origin.values.keys()
+        ):
+            trial = trials.get(origin.trial, {})  # which has the value of a parameter that was added since
+            origin.values = {name: trial[name] for name in identity if name in trial} | origin.values
+        return [origin for origin in origins if origin.trial in trials or origin.series in living]
 
     def run(self) -> Receipt:
         options, rows = self.options, self.rows
@@ -88,14 +96,16 @@ class _Observation:
         indices = self._with_something_to_record()
         columns = self._as_read()
         same = self.earlier.find_the_same(indices, only_the_latest=options.overwrite)
-        self._each(same, lambda index: self._update_from(index, same[index]))
+        if deleted := sorted(origin.trial for origin in same.values() if origin.trial not in self.record.trials):
+            which = f"the rows of deleted trials ({listing(deleted)})"
+            self.receipt.remarks.append(f"{self.table.source}: left out {which}. --keep-both would add them again.")
+        kept = (index for index in same if same[index].trial in self.record.trials)
+        self._each(kept, lambda index: self._update_from(index, same[index]))
         indices = self._not_recorded_already([index for index in indices if index not in same])
         if not options.replicate:
             corrected = self.earlier.find_the_corrected(indices, self.lookup.is_awaited)
             self._each(corrected, lambda index: self._correct(index, corrected[index]))
             indices = [index for index in indices if index not in corrected or options.keep_both]
-        if options.overwrite and not indices and not self.receipt.changed:  # then that can only be meant for these
-            self._impose({index: origin for index, origin in same.items() if "trial" in rows[index]})
         self._each(sorted((i for i in indices if "trial" in rows[i]), key=self._is_news), self._observe_numbered)
         self._each(
             [index for index in indices if index not in self.trial_of and "trial" not in rows[index]],
@@ -130,6 +140,7 @@ class _Observation:
                 self.receipt.blank += 1
                 self._each([index], self._annotate)
             elif "trial" in row or row.keys() >= needed:
+                row |= {} if "trial" in row or not spec.earlier else spec.earlier | row
                 indices.append(index)
             else:
                 absent = [name for name in spec.identity if name in needed and name not in row]
@@ -163,15 +174,11 @@ class _Observation:
         if "trial" in row:
             self.lookup.check_that_it_belongs(self._unrounded(news, trial), trial)
         free = [name for name in ("note", "trial_cost", *self.record.own_columns) if trial.get(name) == old.get(name)]
+        if "trial_cost" in trial and origin.source != self.incoming.source and not self.options.overwrite:
+            news.pop("trial_cost", None)  # as from a requeued job
         if "note" in news and "note" not in free:  # it takes its place among the notes, and replaces no other
             update(self.record, trial, {"note": news.pop("note")}, overwrite=False)
         self._update(index, trial, news, free)
-
-    def _impose(self, rows: dict[int, Origin]) -> None:
-        """Record rows once more, whatever has become of their trials."""
-        numbers = {origin.trial for origin in rows.values()}
-        self.receipt.unchanged = [trial for trial in self.receipt.unchanged if trial["trial"] not in numbers]
-        self._each(rows, lambda index: self._update(index, self.record.trials[rows[index].trial]))
 
     def _correct(self, index: int, origin: Origin) -> None:
         row, trial = self.rows[index], self.record.trials[origin.trial]
@@ -197,7 +204,7 @@ class _Observation:
             return indices
 
         def settle(index: int) -> None:
-            if trial := self.lookup.take_containing(self.spec.earlier | self.rows[index], self._could_be(index)):
+            if trial := self.lookup.take_containing(self.rows[index], self._could_be(index)):
                 self._update(index, trial, overwrite=False if trial["status"] in ("failed", "cancelled") else None)
 
         loose = [index for index in indices if "trial" not in self.rows[index]]
@@ -246,7 +253,6 @@ class _Observation:
 
     def _observe_loose(self, index: int) -> None:
         options, row = self.options, self.rows[index]
-        row |= {name: value for name, value in self.spec.earlier.items() if name not in row}
         is_fresh = options.again or options.replicate or options.new
         if not is_fresh and (trial := self.lookup.take_awaiting(row, self._could_be(index))):
             self._update(index, trial, free=self.spec.conditions)
@@ -279,7 +285,9 @@ class _Observation:
         free = [*free, "trial_cost", *(self.record.own_columns if self.options.typed else ())]
         is_changed = update(self.record, trial, row, overwrite=overwrite, free=free)
         (self.receipt.changed if is_changed else self.receipt.unchanged).append(trial)
-        self.trial_of[index] = trial["trial"]
+        # A late result for a cancelled trial is not remembered, so that the same row with --overwrite puts it to use.
+        if trial["status"] != "cancelled" or "status" in self.rows[index] or "trial" not in self.rows[index]:
+            self.trial_of[index] = trial["trial"]
 
     def _add(self, index: int, row: Trial, proposed_by: str) -> None:
         row["proposed_by"] = proposed_by

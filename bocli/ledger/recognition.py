@@ -61,7 +61,9 @@ class Recognition:
         origins = (
             o for o in self.origins if self._roles or o.series in self._revised or self._has_the_name(o) or are_coarse
         )
-        found = self._pair(indices, [origin for origin in origins if origin.is_latest], self._clues, test)
+        found = self._pair(
+            indices, [o for o in origins if o.is_latest and o.trial in self.record.trials], self._clues, test
+        )
         self._corrected.update(origin.series for origin in found.values())
         return found
 
@@ -80,10 +82,13 @@ class Recognition:
 
     def dropped(self) -> list[int]:
         """The trials whose rows were in an earlier version of this table, and are not in this one."""
+        results = {*self.record.spec.measured} & {*self.incoming.table.header}
         gone = (
-            origin for origin in self.origins if origin.series in self._revised and origin.trial not in self.claimed
+            o
+            for o in self.origins
+            if o.series in self._revised and o.trial not in self.claimed and results & o.values.keys()
         )
-        trials = (self.record.trials[number] for number in dict.fromkeys(origin.trial for origin in gone))
+        trials = (self.record.trials.get(number, {}) for number in dict.fromkeys(origin.trial for origin in gone))
         return [trial["trial"] for trial in trials if self.record.has_result(trial) and trial["status"] != "cancelled"]
 
     @cached_property
@@ -95,8 +100,11 @@ class Recognition:
     @cached_property
     def _revised(self) -> set[str]:
         """The series of which this table has at least half the rows, and so is a later version."""
-        sizes = Counter(origin.series for origin in self.origins if origin.is_latest)
-        return {series for series, count in self._matched.items() if count >= sizes[series] / 2}
+        return {series for series, count in self._matched.items() if count >= self._sizes[series] / 2}
+
+    @cached_property
+    def _sizes(self) -> Counter[str]:
+        return Counter(origin.series for origin in self.origins if origin.is_latest)
 
     @cached_property
     def _outgrown(self) -> set[str]:
@@ -126,8 +134,10 @@ class Recognition:
         results = [name for name in self.record.spec.measured if name in row]
         if any(name in old for name in results) or (not results and row.get("status") == old.get("status")):
             return True
-        trial = self.record.trials[origin.trial]  # it adds results, so the trial has to be waiting for them
-        return bool(results or "status" in row) and all(trial.get(name, row[name]) == row[name] for name in results)
+        trial = self.record.trials.get(origin.trial, {})  # it adds results, so the trial has to be waiting for them
+        return bool(trial and (results or "status" in row)) and all(
+            trial.get(name, row[name]) == row[name] for name in results
+        )
 
     def _may_replace(self, index: int, origin: Origin, is_awaited: Callable[[Trial], bool]) -> bool:
         row, old, spec = self.incoming.rows[index], origin.values, self.record.spec
@@ -150,9 +160,11 @@ class Recognition:
         if ids:
             return is_revised or not inputs or (has_the_name and len(inputs) == len(conflicts) == 1)
         if not inputs:
-            is_rounded = all(_is_rounded(row.get(name), old.get(name)) for name in conflicts)
+            is_rounded = len(self.incoming.rows) > 2 and all(
+                _is_rounded(row.get(name), old.get(name)) for name in conflicts
+            )
             return is_revised or ((has_the_name or is_rounded) and not is_awaited(row))
-        return len(conflicts) == 1 and (is_revised or (has_the_name and is_telling))
+        return len(conflicts) == 1 and (is_revised or (has_the_name and is_telling and self._sizes[origin.series] < 3))
 
     def _conflicts(self, row: Trial, old: Trial) -> list[str]:
         """The inputs and results that both have, and that differ by more than a spreadsheet's rounding."""

@@ -83,7 +83,8 @@ def _as_an_id(guess: Guess, others: list[Guess]) -> None:
         if len({label[0] for label in guess.distinct}) > 1:
             guess.leave_out("wells of a plate")
     elif len(guess.distinct) >= 0.9 * rows and (is_named or is_a_code):
-        guess.leave_out("an id: it hardly ever repeats" if len(guess.distinct) < rows else "an id: it never repeats")
+        how = "hardly ever" if len(guess.distinct) < rows else "never"
+        guess.leave_out(f"an id: it {how} repeats", doubtful=rows < 10 and not is_named)
     elif len(guess.distinct) == rows > 9 and not all(samples.is_named_as_an_id(other.name) for other in others):
         guess.leave_out("an id: it never repeats", doubtful=True)
     guess.is_id = not guess.is_setting and len(guess.distinct) == rows

@@ -3,8 +3,9 @@
 Each import is a line of history.jsonl beside its version. Only the next import reads it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from pydantic_core import from_json
@@ -36,16 +37,18 @@ class Origin:
     is_latest: bool = True  # of its trial's rows in its series
 
 
-def read_origins(history: History) -> list[Origin]:
-    """The oldest first."""
+def read_origins(history: History, renamed: Mapping[str, str]) -> list[Origin]:
+    """The oldest first. `renamed` are the columns whose new names the history has yet to be told."""
     origins: list[Origin] = []
+    starts: list[int] = []  # by version: how many origins came before it
     trials: dict[int, Trial] = {}  # as they were in format 1
     for version in history.versions:
-        for origin in origins if "renamed" in version.entry else ():
-            origin.values = {version.entry["renamed"].get(name, name): value for name, value in origin.values.items()}
-        if len(version.entry.get("after", ())) > 1:  # a merge in git, which may have given a number to another trial
-            origins = [origin for origin in origins if _still_has(version, origin)]
+        _rename(origins, version.entry.get("renamed", {}))
+        starts.append(len(origins))
+        if "moved" in version.entry:
+            _follow_moves(history, version, [origins[start:end] for start, end in pairwise(starts)])
         origins += _rows(history, version) if "after" in version.entry else _rows_of_format_1(version, trials)
+    _rename(origins, renamed)
     latest: dict[tuple[int, str], Origin] = {}
     for origin in origins:
         if earlier := latest.get((origin.trial, origin.series)):
@@ -79,8 +82,24 @@ def _rows_of_format_1(version: Version, trials: dict[int, Trial]) -> Iterator[Or
                 yield Origin(number, row, {}, "", f"{version.entry['id']} numbered")
 
 
-def _still_has(merge: Version, origin: Origin) -> bool:
-    if origin.trial not in merge.changes:
-        return True
-    trial = merge.changes[origin.trial] or {}
-    return all(trial.get(name) == value for name, value in origin.values.items() if isinstance(value, float))
+def _rename(origins: list[Origin], names: Mapping[str, str]) -> None:
+    for origin in origins if names else ():
+        origin.values = {names.get(name, name): value for name, value in origin.values.items()}
+
+
+def _follow_moves(history: History, merge: Version, by_version: list[list[Origin]]) -> None:
+    """A merge in git may give a branch's trial a new number. The rows that this branch imported go with it."""
+    places = {version.entry["id"]: place for place, version in enumerate(history.versions)}
+    contested = set[int]().union(
+        *(history.unseen_by(places[token]) for token in merge.entry["after"] if token in places)
+    )
+    moves = [
+        (origin, new)
+        for old, new, token in merge.entry["moved"]
+        if token in places
+        for place in contested - history.unseen_by(places[token])
+        for origin in (by_version[place] if place < len(by_version) else ())
+        if origin.trial == old
+    ]
+    for origin, new in moves:
+        origin.trial = new
