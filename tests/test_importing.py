@@ -81,6 +81,16 @@ class TestACorrection:
         assert "Already recorded" in take("\n".join([header, *rows[::-1]]))
         assert column(bo) == ["3100.26", "295", "280"]
 
+    def test_that_rounds_one_result_is_asked_about(self, take, table):
+        take(table.replace("3100", "310.4"))
+        assert "y is 310 and was 310.4" in take(table.replace("3100", "310"), status=2)
+
+    def test_of_another_row_does_not_revive_a_cancelled_trial_that_gains_an_error(self, bo, take, table):
+        take(table)
+        bo("cancel", "-t", 1)
+        take(table.replace("\n", ",4\n").replace("y,4", "y,y_sem").replace("295", "296"), "--overwrite")
+        assert (column(bo, "status")[0], column(bo)[1]) == ("cancelled", "296")
+
     def test_that_only_adds_to_a_row_updates_its_trial(self, bo, take, table):
         take(table)
         header, *rows = table.splitlines()
@@ -138,6 +148,11 @@ class TestAnotherSample:
     def test_is_not_made_by_coarse_rounding(self, take):
         take("x,gas,y\n0.1,Ar,31.534\n0.2,Ar,29.112\n0.3,Ar,20.789\n")
         assert "y is 32 and was 31.534" in take("x,gas,y\n0.1,Ar,32\n0.2,Ar,29\n0.3,Ar,21\n", name="v2.csv", status=2)
+
+    def test_may_be_near_an_earlier_result_at_its_point(self, bo, take):
+        take("x,gas,y\n0.1,Ar,0.8312\n")
+        take("x,gas,y\n0.1,Ar,0.83\n", name="tuesday.csv")
+        assert column(bo) == ["0.8312", "0.83"]
 
     def test_may_tie_with_a_result_that_the_same_file_had_before(self, bo, take):
         take(PLAIN)

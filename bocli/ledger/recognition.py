@@ -44,8 +44,23 @@ class Recognition:
         found = self._pair(indices, origins, whole, self._is_the_same)
         others = [index for index in indices if index not in found]
         found |= self._pair(others, origins, self._clues_to_the_same, self._is_the_same)
+        self._judge_rounding(
+            found, [index for index, origin in found.items() if self.incoming.rows[index] != origin.values]
+        )
         self._matched.update(origin.series for origin in found.values())
         return found
+
+    def _judge_rounding(self, found: dict[int, Origin], indices: list[int]) -> None:
+        """A number format rounds many cells. One result that goes from 310.4 to 310 is a correction, or a new one."""
+        rows, table = self.incoming.rows, self.incoming.table
+        pairs = ((index, name, found[index].values) for index in indices for name in self._facts if name in rows[index])
+        rounded = [(index, name) for index, name, old in pairs if old.get(name, rows[index][name]) != rows[index][name]]
+        if len(rounded) == 1 and rounded[0][1] in self.record.spec.measured:
+            self.incoming.exact = [*(self.incoming.exact or ()), rounded[0][1]]
+            self.claimed.remove(found.pop(rounded[0][0]).trial)
+        elif rounded:
+            cause = "some values seem only rounded or respelt since the last import"
+            self.incoming.remarks.append(f"{table.where(rounded[0][0])}{cause}, so the recorded values stay.")
 
     def find_the_corrected(self, indices: list[int], is_awaited: Callable[[Trial], bool]) -> dict[int, Origin]:
         """The rows that may have taken the place of an earlier one. Only the user can say whether they have."""
@@ -140,6 +155,7 @@ class Recognition:
         )
 
     def _may_replace(self, index: int, origin: Origin, is_awaited: Callable[[Trial], bool]) -> bool:
+        """The less two rows share, the surer it has to be that the table is a later version of the same one."""
         row, old, spec = self.incoming.rows[index], origin.values, self.record.spec
         is_revised, has_the_name = origin.series in self._revised, self._has_the_name(origin)
         if row.get("trial") != old.get("trial") or "trial" in row:
@@ -154,12 +170,12 @@ class Recognition:
                 return is_revised or (has_the_name and self._parts(row, ours)[1] in self._known_ids)
             is_a_reading = any(self._roles[name] == Role.READING for name in differing)
             return bool(differing) and (is_revised or has_the_name or is_telling or is_a_reading)
-        if differing:
+        if differing:  # other values, and another id or date
             return is_revised and bool(ids) and not {*ids} & {*differing}
         inputs = [name for name in conflicts if name in self._inputs]
-        if ids:
+        if ids:  # the same id, which an instrument may have used again
             return is_revised or not inputs or (has_the_name and len(inputs) == len(conflicts) == 1)
-        if not inputs:
+        if not inputs:  # another result at the same point
             is_rounded = len(self.incoming.rows) > 2 and all(
                 _is_rounded(row.get(name), old.get(name)) for name in conflicts
             )

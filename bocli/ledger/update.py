@@ -38,7 +38,7 @@ def update(record: Record, trial: Trial, row: Trial, *, overwrite: bool, free: C
         add_note(trial, note)
     if status and (overwrite or trial["status"] != "cancelled"):
         trial["status"] = status
-    elif overwrite and results and trial["status"] in VERDICTS:
+    elif overwrite and results & spec.results.keys() and trial["status"] in VERDICTS:
         trial["status"] = "partial"  # `derive` settles it
     if any(trial.get(name) != before.get(name) for name in (*results, "status")):
         trial["observed_at"] = times.now(after=trial.get("observed_at"))
