@@ -92,7 +92,7 @@ def read_column(table: Table, name: str) -> Guess:
 def _usual_spellings(labels: list[str]) -> dict[str, str]:
     """For labels that differ only by letter case or spacing, the commonest. But CO and Co are two things."""
     groups: dict[str, list[str]] = {}
-    for label, _ in Counter(labels).most_common():
+    for label, _ in sorted(Counter(labels).items(), key=lambda pair: (-pair[1], not pair[0].isascii())):
         groups.setdefault(fold(label), []).append(label)
     usual: dict[str, str] = {}
     for group in groups.values():

@@ -31,7 +31,8 @@ def choose_settings(guesses: list[Guess], objectives: list[Guess], order: list[s
     _question_the_last_setting([guess for guess in before if guess.is_setting], objectives)
     _question_measurements([guess for guess in before if guess.is_setting], kept(), objectives)
     for guess in after if any(guess.is_setting for guess in before) else ():
-        guess.leave_out("it comes after the objective, as results and notes do", doubtful=not is_measured_finely(guess))
+        could_be_set = len(guess.values) < _ENOUGH_ROWS or not is_measured_finely(guess)
+        guess.leave_out("it comes after the objective, as results and notes do", doubtful=could_be_set)
     for guess in (guess for guess in guesses if order.index(guess.name) > first and guess.empty):
         guess.is_doubtful &= guess.is_setting
     parts = [part for found, _ in find_mixtures(kept()) for part in found]
