@@ -65,7 +65,8 @@ def print_facts(facts: Mapping[str, str]) -> None:
     if sys.stdout.isatty():
         console().print(fact_grid(facts))
     else:
-        print("\n".join(f"{title:10}{printable(text)}" for title, text in facts.items()))
+        for title, text in facts.items():
+            print(f"{title:10}" + printable(text).replace("\n", "\n" + " " * 10))
 
 
 def fact_grid(facts: Mapping[str, str]) -> Table:
