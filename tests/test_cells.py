@@ -186,6 +186,12 @@ class TestResults:
         campaign()
         assert message in bo("observe", "--file", csv([cell]), status=2).err
 
+    @pytest.mark.parametrize("cell", ["a" + " " * 100_000 + "b", "1±" * 50_000 + "("], ids=["blanks", "signs"])
+    def test_of_any_length_are_refused_if_they_are_not_numbers(self, bo, cell):
+        campaign()
+        assert "not a number" in bo("observe", "--file", csv([cell]), status=2).err
+        assert column(bo) == []
+
     def test_can_share_a_power_of_ten_with_their_error(self, bo):
         campaign()
         bo("observe", "--file", csv(["(1.2 ± 0.1)e-3"]))

@@ -19,7 +19,9 @@ _SUMMARY = re.compile(
     r"|std|stdev|std\.? dev|standard deviation|sd|units?|start|stop|step)[.:]?",
     re.IGNORECASE,
 )
-_PLUS_MINUS = re.compile(r"\(?([^()]+?)\s*(?:±|\+/-|\+-|\+/\N{MINUS SIGN})\s*([^()]+?)(?:\)\s*(\S+))?")
+_PLUS_MINUS = re.compile(  # of bounded length, or a paragraph pasted into a cell would take minutes to refuse
+    r"\(?([^()]{1,60}?)\s*+(?:±|\+/-|\+-|\+/\N{MINUS SIGN})\s*+([^()]{1,60}?)(?:\)\s*(\S+))?"
+)
 _NOT_A_PLAIN_NUMBER = re.compile(r"[^\d\s.,eE+-]|\+-")
 
 
