@@ -27,7 +27,11 @@ def listing(items: Iterable[object]) -> str:
 
 
 def numbered(trials: Sequence[Mapping[str, object]]) -> str:
-    return ("trial " if len(trials) == 1 else "trials ") + listing(trial["trial"] for trial in trials)
+    return by_number([trial["trial"] for trial in trials])
+
+
+def by_number(numbers: Sequence[object]) -> str:
+    return ("trial " if len(numbers) == 1 else "trials ") + listing(numbers)
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from bocli.spec.schema import BOOKKEEPING
 from bocli.store import cells
 from bocli.store.record import Record
 from bocli.store.trial import VERDICTS
-from bocli.words import MOST_LISTED, listing, plural
+from bocli.words import MOST_LISTED, by_number, listing, plural
 
 
 def describe(record: Record) -> str | None:
@@ -32,12 +32,12 @@ def describe(record: Record) -> str | None:
                 cells_by_column.setdefault(name, []).append(number)
     lines = [
         *[f"Recorded results are gone or changed: {listing(results)}."] * bool(results),
-        *[f"Rows without a result are gone: {_trials(rows)}."] * bool(rows),
+        *[f"Rows without a result are gone: {by_number(rows)}."] * bool(rows),
         *(
-            f"{name} is gone from {_trials(numbers)}{_such_as(record, numbers[0], name)}."
+            f"{name} is gone from {by_number(numbers)}{_such_as(record, numbers[0], name)}."
             for name, numbers in sorted(cells_by_column.items())
         ),
-        *[f"Rows that were let go are back: {_trials(back)}."] * bool(back),
+        *[f"Rows that were let go are back: {by_number(back)}."] * bool(back),
         *_some(clashing),
     ]
     return "\n  ".join(
@@ -77,7 +77,7 @@ def remarks(record: Record) -> list[str]:
     advice = "To change one on purpose, use `bo observe --overwrite`"
     found = [
         f"trials.csv: a spreadsheet has rounded or garbled {plural(len(undone), 'cell')}, and bo keeps what was "
-        f"recorded: {'; '.join(undone[:3])}{'; and so on' * bool(undone[3:])}. {advice}.",
+        f"recorded: {_first(undone, 3)}. {advice}.",
         f"trials.csv: a number stays with one trial, so {listing(renumbered)}.",
         f"Two git branches used the same numbers, so {listing(moved)}.",
     ]
@@ -100,11 +100,7 @@ def edits(record: Record) -> str | None:
     found += [
         f"trial {number} deleted" for number, cells_gone in sorted(record.removed.items()) if "trial" in cells_gone
     ]
-    return (
-        f"Took edits from trials.csv: {'; '.join(found[:MOST_LISTED])}{'; and so on' * bool(found[MOST_LISTED:])}."
-        if found
-        else None
-    )
+    return f"Took edits from trials.csv: {_first(found, MOST_LISTED)}." if found else None
 
 
 def _has_lost_its_failure(record: Record, number: int) -> bool:
@@ -115,8 +111,8 @@ def _such_as(record: Record, number: int, name: str) -> str:
     return f" (trial {number} had {_spell(record.trials[number].get(name))})"
 
 
-def _trials(numbers: list[int]) -> str:
-    return ("trial " if len(numbers) == 1 else "trials ") + listing(numbers)
+def _first(phrases: list[str], most: int) -> str:
+    return "; ".join(phrases[:most]) + "; and so on" * bool(phrases[most:])
 
 
 def _some(lines: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ from bocli.store.origins import Import, Origin, read_origins
 from bocli.store.record import Record
 from bocli.store.table import HEADER, Table
 from bocli.store.trial import IMPORTED, REPLICATE, Trial
-from bocli.words import listing
+from bocli.words import by_number, listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,9 +279,8 @@ class _Observation:
         overwrite = self.options.overwrite if overwrite is None else overwrite
         results = row.keys() & self.spec.measured
         if results and results <= trial.keys() and "trial_cost" in trial and not overwrite:
-            row = {
-                name: value for name, value in row.items() if name != "trial_cost"
-            }  # a requeued job took another time
+            # A requeued job took another time.
+            row = {name: value for name, value in row.items() if name != "trial_cost"}
         free = [*free, "trial_cost", *(self.record.own_columns if self.options.typed else ())]
         is_changed = update(self.record, trial, row, overwrite=overwrite, free=free)
         (self.receipt.changed if is_changed else self.receipt.unchanged).append(trial)
@@ -309,7 +308,7 @@ class _Observation:
                 self.incoming.source, self.earlier.series, numbers, taken(columns), taken(self.incoming.others)
             )
         if not self.options.replicate and (dropped := self.earlier.dropped()):
-            cause = f"no longer has the results that became trial{'s' * bool(dropped[1:])} {listing(dropped)}"
+            cause = f"no longer has the results that became {by_number(dropped)}"
             receipt.remarks.append(f"{self.table.source}: {cause}. They still count, unless you `bo cancel` them.")
         receipt.changed = [trial for trial, _ in groupby(sorted(receipt.changed, key=itemgetter("trial")))]
         receipt.unchanged.sort(key=itemgetter("trial"))

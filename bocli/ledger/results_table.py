@@ -7,6 +7,7 @@ from typing import Any
 
 from bocli.ledger import samples
 from bocli.ledger.intake import read_rows
+from bocli.ledger.samples import foreign_name
 from bocli.spec.schema import Spec
 from bocli.store import cells, results, spellings
 from bocli.store.pool import read_pool
@@ -77,13 +78,9 @@ def _use_the_names_of_init(record: Record, table: Table) -> None:
         table.put("status", results.verdicts(table.column(name)))
 
 
-def foreign_name(name: str) -> str:
-    return f"{name} (table)"
-
-
 def _forget_what_the_pool_knows_ahead(spec: Spec, table: Table, rows: list[Trial]) -> None:
     """A price that the pool lists for every candidate does not make a trial of a row whose other results are empty."""
-    if not (pool := read_pool(spec)) or "trial" in table.header:
+    if "trial" in table.header or not (pool := read_pool(spec)):
         return
     listed = (name for name in spec.measured if name in pool.table.header)
     ahead = {name for name in listed if not any(map(results.is_open, set(pool.table.column(name))))}

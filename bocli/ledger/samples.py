@@ -34,8 +34,13 @@ def role(name: str, cells: Sequence[str]) -> Role:
     return Role.READING if is_a_number and not re.search("day|date|week|batch|round", fold(name)) else Role.CIRCUMSTANCE
 
 
+def foreign_name(name: str) -> str:
+    """For a table's column that has the name of one of bo's."""
+    return f"{name} (table)"
+
+
 def is_named_as_an_id(name: str) -> bool:
-    return bool(_NAMES_OF_IDS.fullmatch(fold(name).removesuffix(" (table)")))
+    return bool(_NAMES_OF_IDS.fullmatch(fold(name).removesuffix(foreign_name(""))))
 
 
 def is_named_as_a_remark(name: str) -> bool:
@@ -60,8 +65,7 @@ def is_same(cell: str, old: str) -> bool:
         return True
     if re.fullmatch(r"\d\d?[-. ]+[A-Za-z]{3}", cell):  # a date without its year
         return any(time[5:10] == mine[5:10] for time in times.readings(old) for mine in times.readings(f"{cell} 2000"))
-    is_reshaped = re.sub(r"\d+", "0", cell) != re.sub(r"\d+", "0", old)
-    return is_reshaped and any(spellings.is_same_time(cell, time) for time in times.readings(old))
+    return spellings.is_reshaped(cell, old) and any(spellings.is_same_time(cell, time) for time in times.readings(old))
 
 
 def _numbers_the_rows(cells: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bocli.errors import InputError
-from bocli.ledger.results_table import foreign_name
+from bocli.ledger.samples import foreign_name
 from bocli.scaffold.guess import Guess, read_column, read_objective, unit_of
 from bocli.scaffold.roles import choose_settings
 from bocli.space import chemistry
@@ -60,9 +60,7 @@ def survey(table: Table, request: Request) -> Survey:
         spread, {name: Column.numeric(name, unit_of(table, name).get("unit"), is_result=True) for name in goals}
     )
     objectives = [read_objective(spread, name, goal) for name, goal in goals.items()]
-    convert(
-        spread, {name: Column("amount", unit=goal.column.unit) for goal in objectives for name in (f"{goal.name}_sem",)}
-    )
+    convert(spread, {f"{goal.name}_sem": Column("amount", unit=goal.column.unit) for goal in objectives})
     names = [name for name in table.header if name not in (*goals, *own)]
     unusable = spread.faulty if len(spread.faulty) <= max(2, len(table) / 5) else strays
     for _ in range(3):

@@ -95,6 +95,10 @@ class History:
         """The versions that joined git branches."""
         return [place for place, version in enumerate(self.versions) if len(version.entry.get("after", ())) > 1]
 
+    def columns(self) -> set[str]:
+        """Those in which some trial has a cell."""
+        return set[str]().union(*self.trials.values())
+
     def was_corrected(self, number: int, name: str) -> bool:
         """Whether a cell has been written more than once."""
         changes = (self.versions[place].changes.get(number) for place in self.touching.get(number, ()))

@@ -35,9 +35,7 @@ class Record:
     # What the merge found, by trial. None stands for an empty cell.
     differences: dict[int, Trial] = field(default_factory=dict)  # the file's cells that wait for `bo restore`
     typed: dict[int, Trial] = field(default_factory=dict)  # the cells that were taken from the file
-    removed: dict[int, Trial] = field(
-        default_factory=dict
-    )  # rows without a result, and own columns, deleted on purpose
+    removed: dict[int, Trial] = field(default_factory=dict)  # deleted on purpose: rows without a result, own columns
     undone: dict[int, dict[str, str]] = field(default_factory=dict)  # the cells that a spreadsheet rounded or garbled
     renumbered: dict[int, int] = field(default_factory=dict)  # the number that the file has instead
     contested: set[int] = field(default_factory=set)  # changed on one of two git branches

@@ -21,6 +21,11 @@ def is_respelt(cell: str, old: str) -> bool:
     return _value(old) is not None and _value(cell) == _value(old) and len(old) <= 15
 
 
+def is_reshaped(cell: str, old: str) -> bool:
+    """Whether they differ by more than their digits."""
+    return re.sub(r"\d+", "0", cell) != re.sub(r"\d+", "0", old)
+
+
 def is_rounded(value: str, cell: str, old: Any) -> bool:
     """Whether a cell, which was read as `value`, is the old number with fewer digits."""
     new, number = _value(value), _value(old) if isinstance(old, str) else old
@@ -121,7 +126,5 @@ def _looks_like_a_date(cell: str, old: str) -> bool:
     shape = r"\d\d:\d\d:\d\d|\d+:\d\d:\d\d [AP]M|\d+[-. ]+[A-Za-z]{3}|[A-Za-z]{3}[- ]\d\d"
     shape += r"|\d+[-/.]\d+[-/.]\d{4}|\d{4}-\d\d-\d\d"
     # Between two dates of the same shape, such as 2027-01-02 and 2027-02-01, it was a person who chose.
-    is_reshaped = re.sub(r"\d+", "0", cell) != re.sub(r"\d+", "0", old) or re.sub(r"\b0", "", cell) == re.sub(
-        r"\b0", "", old
-    )
-    return bool(re.fullmatch(shape, cell)) and is_reshaped and parts(old) <= parts(cell)
+    is_only_padded = re.sub(r"\b0", "", cell) == re.sub(r"\b0", "", old)
+    return bool(re.fullmatch(shape, cell)) and (is_reshaped(cell, old) or is_only_padded) and parts(old) <= parts(cell)

@@ -6,6 +6,7 @@ from collections import Counter
 from bocli.errors import InputError
 from bocli.store import results, spellings
 from bocli.store.columns import Column, convert, labels_of, rows_of
+from bocli.store.computed import column_for_measurements
 from bocli.store.formats import parse_table
 from bocli.store.header import adopt_names
 from bocli.store.merge.sheet import Sheet
@@ -43,7 +44,7 @@ def _table(record: Record, content: bytes) -> Table:
     table = parse_table(content, FILE, record.columns, labels=labels_of(record.columns))
     _mend_garbled_names(record, table)
     for old, new in record.history.renames:  # in a copy from before
-        is_ours = new.removesuffix(" (measured)") in record.columns and old not in record.columns
+        is_ours = new.removesuffix(column_for_measurements("")) in record.columns and old not in record.columns
         if is_ours and old in table.header and new not in table.header:
             table.header[table.header.index(old)] = new
     own = adopt_names(table, record.columns)
@@ -77,7 +78,7 @@ def _both_sides(ours: Table, theirs: Table) -> tuple[Table, dict[int, int]]:
 
 def _mend_garbled_names(record: Record, table: Table) -> None:
     suspects = [name for name in table.header if name not in record.columns and re.search(r"[?_]|[^ -~]", name)]
-    known = dict.fromkeys([*record.columns, *set().union(*record.history.trials.values())] if suspects else ())
+    known = dict.fromkeys([*record.columns, *record.history.columns()] if suspects else ())
     for place, written in enumerate(table.header):
         if written in suspects and written not in known:
             absent = (name for name in known if name not in table.header)
@@ -105,7 +106,7 @@ def _check_for_renames(record: Record, table: Table, own: list[str]) -> None:
     end = table.header.index("proposed_by") if "proposed_by" in table.header else None
     orphans = [name for name in table.header[:end] if name in own and not name.endswith("_sem")]
     if orphans and (absent := [name for name in required if name not in table.header]):
-        if set().union(*record.history.trials.values()) >= {*absent}:  # then it was deleted, and the history has it
+        if record.history.columns() >= {*absent}:  # then it was deleted, and the history has it
             return
         old = near_miss(absent[0], orphans) or orphans[0]
         raise InputError(

@@ -13,7 +13,7 @@ def follow_renames(record: Record, sheet: Sheet) -> bool:
     An outcome takes its standard errors along. Returns whether the sheet has such a column, and has to be read again.
     """
     spec, history, votes, sizes = record.spec, record.history, Counter[tuple[str, str]](), Counter[str]()
-    gone = set[str]().union(*history.trials.values()) - sheet.columns.keys() - {*spec.inputs, *spec.results}
+    gone = history.columns() - sheet.columns.keys() - {*spec.inputs, *spec.results}
     for index, row in enumerate(sheet.rows) if gone else ():
         recorded = history.trials.get(row.get("trial", -1), {})
         for old in gone & recorded.keys():
