@@ -20,14 +20,17 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 # DATA=folder adds the benchmarks on published tables: see docs/performance.md.
+bench: TABLES = $(if $(DATA),--tables $(DATA)/corpus)
 bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.speed --peers $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.commands
-	$(BIN)/python -m tests.benchmarks.experiments $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m tests.benchmarks.race $(TABLES)
+	$(BIN)/python -m tests.benchmarks.ablations $(TABLES)
+	$(BIN)/python -m tests.benchmarks.ablations --methods --seeds 3 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.help
 	$(BIN)/python -m tests.benchmarks.soak --like-nfs
-	$(BIN)/python -m tests.test_merge_model 10
+	$(BIN)/python -m tests.store.test_merge_model 10
 
 # Pins what is installed now.
 pins:

@@ -7,17 +7,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bocli.books import Books, Rows
 from bocli.errors import InputError
+from bocli.ledger import intake
 from bocli.ledger.observe import Options
 from bocli.spec.fields import seconds
 from bocli.spec.load import FILE
 from bocli.store.columns import trial_columns
 from bocli.store.formats import Reading
 from bocli.store.table import Table
+from bocli.study import Rows, Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from botorch.models.model import Model
+    from torch import Tensor
 
     Row = Mapping[str, Any] | pd.Series[Any]
     TableLike = pd.DataFrame | Row | Sequence[Row] | str | os.PathLike[str]
@@ -29,15 +32,15 @@ class Campaign:
     Tables have the columns of trials.csv. A mistake raises `InputError` and changes nothing.
     """
 
-    def __init__(self, books: Books) -> None:
-        self._books = books
+    def __init__(self, study: Study) -> None:
+        self._study = study
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".", *, device: str | None = None) -> Campaign:
         """`path` is the folder or its campaign.yaml. `device` is auto, cpu, cuda or cuda:N."""
-        books = Books(path, device)
-        _ = books.spec
-        return cls(books)
+        study = Study(path, device)
+        _ = study.spec
+        return cls(study)
 
     @classmethod
     def create(cls, path: str | os.PathLike[str], spec: Mapping[str, Any], *, device: str | None = None) -> Campaign:
@@ -55,7 +58,7 @@ class Campaign:
 
     @property
     def folder(self) -> Path:
-        return self._books.folder
+        return self._study.folder
 
     def suggest(
         self,
@@ -67,7 +70,7 @@ class Campaign:
         dry_run: bool = False,
     ) -> pd.DataFrame:
         """Record the next batch as pending, and return it. Raises `Finished` when there is nothing more to suggest."""
-        return self._frame(self._books.suggest(n, fix=fix, fidelity=fidelity, key=key, dry_run=dry_run))
+        return self._frame(self._study.suggest(n, fix=fix, fidelity=fidelity, key=key, dry_run=dry_run))
 
     def observe(
         self,
@@ -92,30 +95,30 @@ class Campaign:
             overwrite=overwrite, replicate=replicate, keep_both=keep_both, new=new, again=again, match=match
         )
         table = self._table(results, Reading(sheet=sheet, encoding=encoding, rename=rename or {}))
-        receipt = self._books.observe(table, options, dry_run=dry_run)
+        receipt = self._study.observe(table, options, dry_run=dry_run)
         return self._frame(Rows(receipt.header, receipt.changed))
 
     def cancel(self, trials: int | Iterable[int] = (), *, older_than: str | None = None) -> pd.DataFrame:
         """Withdraw trials by number, or the pending ones of an age such as "2d"."""
-        return self._frame(self._books.cancel(_numbers(trials), None if older_than is None else seconds(older_than)))
+        return self._frame(self._study.cancel(_numbers(trials), None if older_than is None else seconds(older_than)))
 
     def restore(self, trials: int | Iterable[int] = (), *, accept: bool = False) -> list[int]:
         """Bring back what has vanished from trials.csv, or with `accept` let it go. Returns the trials' numbers."""
-        return self._books.restore(_numbers(trials), accept=accept).numbers
+        return self._study.restore(_numbers(trials), accept=accept).numbers
 
     def trials(self, status: str | None = None) -> pd.DataFrame:
-        return self._frame(self._books.trials([status] if status else []))
+        return self._frame(self._study.trials([status] if status else []))
 
     def best(self, *, predicted: bool = False) -> pd.DataFrame:
         """The best trial, or the Pareto front with its `knee` marked. `predicted` ranks by the model instead."""
-        return self._frame(self._books.best(predicted=predicted))
+        return self._frame(self._study.best(predicted=predicted))
 
     def predict(self, table: TableLike) -> pd.DataFrame:
         """The table with `<name>_mean` and `<name>_sd` added for each outcome."""
         import pandas as pd
 
         asked = self._table(table)
-        predicted = self._frame(self._books.predict(asked))
+        predicted = self._frame(self._study.predict(asked))
         if not isinstance(table, pd.DataFrame):
             return predicted
         added = [
@@ -125,9 +128,42 @@ class Campaign:
         ]
         return table.assign(**{name: predicted[name].to_numpy() for name in added})
 
+    def model(self) -> Model:
+        """The fitted BoTorch model, with an output for each objective, at the target fidelity.
+
+        It takes what `encode` gives. Its outputs are standardised, and more is better. `train_X` and `train_Y` are the
+        results so far on the same scales.
+        """
+        from bocli.surrogates.export import objective_model, objective_results, plain_model
+
+        record = self._study.read()
+        with self._study.modelling(record, list(record.spec.objectives)) as models:
+            for name in (name for name in record.spec.objectives if not models.data.is_informative(name)):
+                raise InputError(f"a model needs at least two different results of {name}. See `bo observe`.")
+            model = plain_model(models) or objective_model(models)
+            model.train_X, model.train_Y = objective_results(models)
+        return model
+
+    def encode(self, table: TableLike) -> Tensor:
+        """The rows of a table as `n x d` doubles, in which the whole search space lies within the unit cube."""
+        from bocli.tensors import encode
+
+        record, asked = self._study.read(), self._table(table)
+        _, rows = intake.query(record, asked)
+        asked.refuse_faults()
+        return encode(self._study.dataset(record), rows)
+
+    def decode(self, X: Tensor) -> pd.DataFrame:
+        """For each row of `n x d` numbers, the nearest settings that keep the bounds, steps, constraints and pool."""
+        from bocli.tensors import decode
+
+        data = self._study.dataset(self._study.read())
+        header = [name for name in data.spec.recipe if name not in ("trial", "fidelity")]
+        return self._frame(Rows(header, decode(data, X)))
+
     def _table(self, given: TableLike, how: Reading | None = None) -> Table:
         if isinstance(given, str | os.PathLike):
-            return self._books.read_table(Path(given), how)
+            return self._study.read_table(Path(given), how)
         given = _as_a_frame(given)
         if given.index.name == "trial":
             given = given.reset_index(drop="trial" in given)
@@ -139,7 +175,7 @@ class Campaign:
     def _frame(self, rows: Rows) -> pd.DataFrame:
         import pandas as pd
 
-        spec = self._books.spec
+        spec = self._study.spec
         kinds = {name: column.kind for name, column in trial_columns(spec).items()}
         whole = {name for name, parameter in spec.inputs.items() if parameter.type == "integer"}
 

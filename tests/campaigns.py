@@ -4,6 +4,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -34,6 +35,18 @@ def scratch_campaign(pool=None, **spec):
         yield write_campaign(folder, pool, **spec)
 
 
+def bowl(rows):
+    return -((rows.filter(regex=r"^x\d") - 0.3) ** 2).sum(axis=1)
+
+
+def with_results(folder, measure=bowl, count=12, width=3, **spec):
+    campaign = write_campaign(folder, parameters=box(width), **spec)
+    rows = pd.DataFrame(np.random.default_rng(0).random((count, width)).round(3), columns=list(box(width)))
+    results = measure(rows)
+    campaign.observe(rows.assign(**(results if isinstance(results, dict) else {"y": results})))
+    return campaign
+
+
 def pool_parameters(table):
     return {
         name: {"type": "continuous" if pd.api.types.is_numeric_dtype(table[name]) else "categorical"} for name in table
@@ -54,3 +67,15 @@ def play(campaign, measure, trials, batch=1, until=None):
         if until and until(observed):
             break
     return campaign.trials()
+
+
+def search_state(campaign):
+    """What an acquisition is built from, as `suggest` would have it."""
+    from bocli.acquisition.state import initial_state
+    from bocli.optimize.propose import region_of
+    from bocli.study import Study
+
+    study = Study(campaign.folder)
+    with study.modelling(study.read()) as models:
+        problem = models.data.problem
+        return initial_state(models, list(problem.spec.objectives), problem.trials, region_of(problem, {}), ())

@@ -62,7 +62,20 @@ def test_the_furnace_walk_through_works(bo):
 )
 def test_each_campaign_file_in_the_manual_gives_a_batch(bo, text):
     declare(text)
+    Path("mine.py").write_text(blocks(page("docs/botorch.md"), "python")[1])
     assert bo("suggest").rows
+
+
+def test_the_botorch_examples_work(bo):
+    text, names = page("docs/botorch.md"), {}
+    taking, giving = blocks(text, "python")
+    exec(taking, names)
+    assert names["recipe"]["temperature"][0] == pytest.approx(640, abs=40)
+    declare(*blocks(text, "yaml"))
+    Path("mine.py").write_text(giving)
+    for temperature in range(300, 901, 150):
+        bo("observe", f"temperature={temperature}", f"hardness={-abs(temperature - 650)}")
+    assert bo("suggest").frame["temperature"][0] == pytest.approx(650, abs=60)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

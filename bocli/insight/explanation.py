@@ -8,10 +8,10 @@ import numpy as np
 
 from bocli.insight.shapley import interactions, shapley
 from bocli.insight.validation import rank_correlation
-from bocli.models.beliefs import Beliefs
-from bocli.models.prediction import median
+from bocli.predictions import median
 from bocli.space.space import Points
 from bocli.store.trial import Trial
+from bocli.surrogates.models import Models
 
 ROWS, BACKGROUND = 48, 16  # trials to explain, and to compare them with
 INTERACTING = 5  # the most important inputs, whose pairs are looked at
@@ -45,18 +45,18 @@ class Explanation:
             yield about | own | {"direction": effect.direction, "interacts_with": partner, "interaction": strength}
 
 
-def explain(beliefs: Beliefs, name: str, trial: Trial | None = None) -> Explanation:
-    names, rng = beliefs.space.names, np.random.default_rng(beliefs.spec.seed)
+def explain(models: Models, name: str, trial: Trial | None = None) -> Explanation:
+    names, rng = models.data.space.names, np.random.default_rng(models.data.spec.seed)
 
     def function(inputs: Points) -> Points:
-        return median(beliefs, name, beliefs.at(np.column_stack([inputs, np.full(len(inputs), -1)])))
+        return median(models, name, np.column_stack([inputs, np.full(len(inputs), -1)]))
 
     def size(values: Points) -> Points:
         return np.asarray(values[0] if trial else abs(values).mean(axis=0))
 
-    past = rng.permutation(beliefs.typical(beliefs.seen.points[beliefs.at_target(name) or slice(None)]))[:, :-1]
+    past = rng.permutation(models.data.typical(models.data.points[models.data.at_target(name) or slice(None)]))[:, :-1]
     if trial:
-        rows, background = beliefs.typical(beliefs.space.points([trial]))[:, :-1], past[-200:]
+        rows, background = models.data.typical(models.data.space.points([trial]))[:, :-1], past[-200:]
     else:
         rows, background = past[: ROWS if len(names) <= 30 else ROWS // 2], past[-BACKGROUND:]
     sizes = size(values := shapley(function, rows, background, rng))
@@ -67,7 +67,7 @@ def explain(beliefs: Beliefs, name: str, trial: Trial | None = None) -> Explanat
         elif trial:
             direction = "lowers" if sizes[index] < 0 else "raises"
         else:
-            direction = _direction(beliefs.space.labels.get(names[index]), rows[:, index], values[:, index])
+            direction = _direction(models.data.space.labels.get(names[index]), rows[:, index], values[:, index])
         effects.append(Effect(names[index], float(sizes[index]), direction))
     found = interactions(function, rows[:32], background[: 64 if trial else 12], order[:INTERACTING], rng)
     pairs = [(names[a], names[b], float(size(each))) for (a, b), each in found.items()]

@@ -2,17 +2,20 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
+from scipy.stats import spearmanr
+from sklearn import metrics
 
 from bocli.errors import InputError
-from bocli.models.beliefs import Beliefs
-from bocli.models.prediction import predict
+from bocli.predictions import predict
 from bocli.space.space import Points
 from bocli.spec.execution import SurrogateName
 from bocli.spec.schema import Spec
+from bocli.surrogates.dataset import Dataset
+from bocli.surrogates.models import Models
 from bocli.words import hint, significant
 
 log = logging.getLogger(__name__)
@@ -41,7 +44,7 @@ class HeldOut:
     def _of_classes(self) -> dict[str, float]:
         yes, said = self.measured == 1, self.predicted["mean"] > 0.5
         confusion = {"true_1": yes & said, "false_1": ~yes & said, "false_0": yes & ~said, "true_0": ~yes & ~said}
-        skill = {"accuracy": float(np.mean(yes == said)), "r2": _r2(self.measured, self.predicted["mean"])}
+        skill = {"accuracy": float(metrics.accuracy_score(yes, said)), "r2": _r2(self.measured, self.predicted["mean"])}
         return skill | {name: int(among.sum()) for name, among in confusion.items()}
 
     def _of_quantities(self) -> dict[str, float]:
@@ -50,8 +53,8 @@ class HeldOut:
         inside = (self.predicted["low"] - slack <= truth) & (truth <= self.predicted["high"] + slack)
         logged = self.spec.results[self.name].scale == "log"  # where a few large values would decide everything
         return {
-            "rmse": float(np.sqrt(np.mean((truth - mean) ** 2))),
-            "mae": float(np.mean(abs(truth - mean))),
+            "rmse": float(metrics.root_mean_squared_error(truth, mean)),
+            "mae": float(metrics.mean_absolute_error(truth, mean)),
             "r2": _r2(np.log(truth.clip(median.min() / 1e3)), np.log(median)) if logged else _r2(truth, mean),
             "rank_correlation": rank_correlation(truth, mean),
             "coverage_90": float(inside.mean()),
@@ -84,18 +87,18 @@ def outcome_names(spec: Spec, asked: list[str] | None) -> list[str]:
     return asked or list(spec.objectives)
 
 
-def surrogate_names(spec: Spec, asked: list[Any]) -> list[SurrogateName]:
-    for name in (name for name in asked if name not in get_args(SurrogateName)):
+def surrogate_names(spec: Spec, asked: list[str]) -> list[str]:
+    for name in (name for name in asked if name not in (*get_args(SurrogateName), spec.strategy.surrogate)):
         raise InputError(f'--surrogate: there is no surrogate "{name}". {hint(name, get_args(SurrogateName))}')
     return list(dict.fromkeys(asked)) or [spec.strategy.surrogate]
 
 
-def compare(beliefs: Beliefs, names: list[str], surrogates: list[SurrogateName], folds: int) -> list[dict[str, Any]]:
+def compare(data: Dataset, names: list[str], surrogates: list[str], folds: int) -> list[dict[str, Any]]:
     """A row for each outcome and surrogate. A binary outcome has one, since all surrogates share a classifier."""
     rows = []
     for name in names:
-        for surrogate in list[SurrogateName](["auto"]) if beliefs.spec.results[name].is_binary else surrogates:
-            if check := cross_validate(beliefs, name, folds, surrogate):
+        for surrogate in ["auto"] if data.spec.results[name].is_binary else surrogates:
+            if check := cross_validate(data, name, folds, surrogate):
                 scores = {key: score for key, score in check.scores().items() if math.isfinite(score)}
                 scores |= {key: significant(score, 4) for key, score in scores.items() if isinstance(score, float)}
                 about = {"outcome": name, "surrogate": surrogate, "trials": len(check.trials)}
@@ -105,53 +108,49 @@ def compare(beliefs: Beliefs, names: list[str], surrogates: list[SurrogateName],
     return rows
 
 
-def folds_of(beliefs: Beliefs, rows: list[int], count: int) -> tuple[np.ndarray, int]:
+def folds_of(data: Dataset, rows: list[int], count: int) -> tuple[np.ndarray, int]:
     """A fold for each trial, by its point: replicates and other fidelities would give the answer away.
 
     Points without a result among `rows` are in fold -1. Also returns the number of points that have one.
     """
-    point = np.unique(beliefs.seen.points[:, : len(beliefs.spec.settings)], axis=0, return_inverse=True)[1].ravel()
-    scored = np.random.default_rng(beliefs.spec.seed).permutation(np.unique(point[rows]))
+    point = np.unique(data.points[:, : len(data.spec.settings)], axis=0, return_inverse=True)[1].ravel()
+    scored = np.random.default_rng(data.spec.seed).permutation(np.unique(point[rows]))
     fold = np.full(len(point), -1)
     fold[scored] = np.arange(len(scored)) % count
     return fold[point], len(scored)
 
 
 def cross_validate(
-    beliefs: Beliefs, name: str, folds: int = FOLDS, surrogate: SurrogateName | None = None, enough: float = math.inf
+    data: Dataset, name: str, folds: int = FOLDS, surrogate: str | None = None, enough: float = math.inf
 ) -> HeldOut | None:
     """None where there are too few points. It leaves out further folds once `enough` trials have been predicted."""
-    rows = np.array(beliefs.at_target(name), dtype=int)
-    fold, points = folds_of(beliefs, list(rows), folds)
+    rows = np.array(data.at_target(name), dtype=int)
+    fold, points = folds_of(data, list(rows), folds)
     if points < LEAST_POINTS:
         return None
     folds = min(folds, points, 1 + int(np.bincount(fold[rows]).cumsum().searchsorted(enough)))
     rows = rows[fold[rows] < folds]
-    measured, found = np.array([beliefs.trials[row][name] for row in rows], dtype=float), dict[str, Any]()
+    measured, found = np.array([data.trials[row][name] for row in rows], dtype=float), dict[str, Any]()
     for number in range(folds):
         log.debug("%s: fold %d of %d", name, number + 1, folds)
-        rest = [trial for trial, its in zip(beliefs.trials, fold, strict=True) if its != number]
-        blind = Beliefs(beliefs.space, rest, beliefs.related, beliefs.device, surrogate or beliefs.surrogate)
+        rest = [trial for trial, its in zip(data.trials, fold, strict=True) if its != number]
+        blind = Models(Dataset(replace(data.problem, trials=rest), str(data.device))).fit([name], surrogate)
         held = fold[rows] == number
-        predicted = predict(blind, name, beliefs.seen.take(rows[held]))
-        latent = blind.fitted(name).warp.latent(blind.tensor(measured[held])).cpu().numpy()
+        predicted = predict(blind, name, data.points[rows[held]])
+        latent = blind[name].transform.transform(data.tensor(measured[held])).cpu().numpy()
         for key, values in (predicted | {"z": (latent - predicted["latent"]) / predicted["latent_sd"]}).items():
             found.setdefault(key, np.zeros(len(rows)))[held] = values
-    return HeldOut(beliefs.spec, name, [beliefs.trials[row]["trial"] for row in rows], measured, found)
+    return HeldOut(data.spec, name, [data.trials[row]["trial"] for row in rows], measured, found)
 
 
-def spot_check(beliefs: Beliefs, name: str) -> HeldOut | None:
+def spot_check(data: Dataset, name: str) -> HeldOut | None:
     """For a verdict beside something else, which need not take five more fits of a large campaign."""
-    return cross_validate(beliefs, name, enough=SPOT_CHECKED)
+    return cross_validate(data, name, enough=SPOT_CHECKED)
 
 
 def rank_correlation(first: Points, second: Points) -> float:
-    def ranks(values: Points) -> Points:
-        ordered = np.sort(values)
-        return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")).astype(float)
-
-    return float(np.corrcoef(ranks(first), ranks(second))[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def _r2(truth: Points, predicted: Points) -> float:
-    return float(1 - np.mean((truth - predicted) ** 2) / (truth.var() or np.nan))
+    return float(metrics.r2_score(truth, predicted)) if np.ptp(truth) else math.nan

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from copy import copy
 from functools import cache
 from statistics import fmean
 
@@ -22,6 +23,11 @@ class Account:
         self._overrun = fmean([fmean(ratios) for ratios in self._overruns.values()] or [1])
         self.charged = [trial for trial in record.rows() if is_charged(trial)]
         self.spent = math.fsum(map(self.cost_of, self.charged))
+
+    def copy(self) -> "Account":
+        other = copy(self)
+        other.charged = list(self.charged)
+        return other
 
     def cost_of(self, trial: Trial) -> float:
         """Its recorded cost, or else the declared one. Without fidelities, that is the mean of those recorded."""

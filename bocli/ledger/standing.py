@@ -66,12 +66,9 @@ def knee(spec: Spec, best: list[Trial], suffix: str = "") -> Trial | None:
 
 
 def scaled_merits(goal: Objective, values: list[float]) -> list[float]:
-    """Merits on the objective's own scale, which is where distances between them mean something."""
-    if goal.scale == "linear":
-        return [goal.merit(value) for value in values]
-    floor = min((value for value in values if value > 0), default=1) / 2
-    logs = goal.model_copy(update={"target": math.log(goal.target) if goal.target else None})
-    return [logs.merit(math.log(max(value, floor))) for value in values]
+    """Merits whose differences mean something: on a log scale, 0 counts as half the least value above it."""
+    floor = min((value for value in values if value > 0), default=1) / 2 if goal.scale == "log" else -math.inf
+    return [goal.merit(max(value, floor)) for value in values]
 
 
 def finished(record: Record, level: Level = None) -> str | None:

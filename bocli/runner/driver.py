@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
-from bocli.books import Books
 from bocli.errors import Finished, InputError, RunError
 from bocli.runner.answer import tail
 from bocli.runner.claims import Claims
@@ -19,6 +18,7 @@ from bocli.runner.slurm import Cluster
 from bocli.runner.verdict import Verdict, run_folder
 from bocli.spec.schema import Level
 from bocli.store.trial import Trial
+from bocli.study import Study
 from bocli.words import listing
 
 BROKEN_AFTER = 5  # evaluations without a result, from the start of a run
@@ -33,15 +33,15 @@ class Event:
 
 
 class Driver:
-    def __init__(self, books: Books, trials: int | None, workers: int | None, time_limit: float | None) -> None:
-        self.books, self.spec = books, books.spec
+    def __init__(self, study: Study, trials: int | None, workers: int | None, time_limit: float | None) -> None:
+        self.study, self.spec = study, study.spec
         check_evaluations(self.spec)
         self.workers = workers or max(self.spec.evaluation(level).workers for level in self.spec.levels)
         self.left = math.inf if trials is None else trials
         self.deadline = time.monotonic() + (time_limit or math.inf)
-        self.record = books.read()
+        self.record = study.read()
         self.reason = ""  # why no more trials are being asked for
-        self.local, self.cluster = Local(books.file), Cluster(self.spec, str(books.file))
+        self.local, self.cluster = Local(study.file), Cluster(self.spec, str(study.file))
         self.claims = Claims(self.spec)
         self.waiting: list[Trial] = []
         self.running: dict[int, Trial] = {}
@@ -102,12 +102,12 @@ class Driver:
         is_full = self.running and self._free <= len(self.waiting)
         if is_full or not self.left or time.monotonic() - self._looked < LOOK_SECONDS:
             return
-        self._looked, self.record, taken = time.monotonic(), self.books.read(), list[Trial]()
+        self._looked, self.record, taken = time.monotonic(), self.study.read(), list[Trial]()
         for trial in self._unclaimed():
             if len(taken) < self.left and self.claims.take(trial["trial"]):
                 taken.append(trial)
         self.left -= len(taken)
-        record_verdicts(self.books, [trial["trial"] for trial in taken])
+        record_verdicts(self.study, [trial["trial"] for trial in taken])
         adopted = self.cluster.adopt([trial["trial"] for trial in taken])
         for trial in taken:
             if trial["trial"] in adopted:
@@ -126,7 +126,7 @@ class Driver:
         if any(parameter.shared for parameter in self.spec.settings.values()):
             wanted = self.spec.batch_size
         try:
-            batch = self.books.suggest(int(min(wanted, self.left, 1000))).rows
+            batch = self.study.suggest(int(min(wanted, self.left, 1000))).rows
         except Finished as finished:
             self.reason = str(finished)
         else:
@@ -158,14 +158,14 @@ class Driver:
 
     def _collect(self, numbers: list[int]) -> Iterator[Event]:
         verdicts = {number: Verdict.read(run_folder(self.spec, number)) for number in numbers}
-        self.record, self.reason = self.books.read(), ""  # a result can open up trials that were not allowed before
+        self.record, self.reason = self.study.read(), ""  # a result can open up trials that were not allowed before
         pending = [number for number in numbers if self.record.trials.get(number, {}).get("status") == "pending"]
         self._deaths.update(killed := [number for number in pending if not verdicts[number]])
         if given_up := [number for number in killed if self._deaths[number] > RERUNS]:
-            self.books.cancel(given_up, note=f"its job was killed or lost {RERUNS + 1} times")
+            self.study.cancel(given_up, note=f"its job was killed or lost {RERUNS + 1} times")
         if given_up or len(killed) < len(pending):
-            record_verdicts(self.books, pending)
-            self.record = self.books.read()
+            record_verdicts(self.study, pending)
+            self.record = self.study.read()
         for number, verdict in verdicts.items():
             trial = self.record.trials.get(number, self.running.pop(number))
             if number in killed and number not in given_up:
@@ -185,11 +185,11 @@ class Driver:
     def _give_up(self) -> None:
         """Failures of a broken script are not failures of the recipes, and the model must not learn from them."""
         self.local.close()
-        record = self.books.read()
+        record = self.study.read()
         silent = [
             n for n in self.running if n not in self.cluster.jobs and record.trials.get(n, {}).get("status") == "failed"
         ]
-        self.books.cancel([*self._barren, *silent])
+        self.study.cancel([*self._barren, *silent])
         folder = run_folder(self.spec, last := self._barren[-1])
         logs = [*sorted(folder.glob("slurm/*.out"))[-1:], folder / "stdout.log", folder / "stderr.log"]
         ends = "".join(f"\n\n{log}:\n" + "\n".join(lines) for log in logs if (lines := tail(log, 15)))

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
-from bocli.books import Books
 from bocli.errors import FileHeld, InputError, RunError
 from bocli.ledger.observe import Options, observe
 from bocli.runner.evaluation import Evaluator, Killed
@@ -16,20 +15,21 @@ from bocli.runner.verdict import Verdict, latest_version, run_folder
 from bocli.store.lease import Lease
 from bocli.store.record import Record
 from bocli.store.table import Table
+from bocli.study import Study
 from bocli.words import listing
 
 # Longer than other leases: to take a live job for dead costs its whole run.
 RUNNING_LEASE_SECONDS = 60.0
 
 
-def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
+def work(study: Study, numbers: Sequence[int], evaluator: Evaluator) -> None:
     """Waits for any other job that is running one of the trials, and then finds its verdict."""
-    spec = books.spec
+    spec = study.spec
     with ExitStack() as leases:
         for number in sorted(numbers):
             leases.enter_context(Lease(run_folder(spec, number) / ".running", RUNNING_LEASE_SECONDS, _give_way))
-        record_verdicts(books, numbers)  # those that were left behind
-        record = books.read()
+        record_verdicts(study, numbers)  # those that were left behind
+        record = study.read()
         try:
             for number in numbers:
                 trial, folder = record.trials.get(number, {}), run_folder(spec, number)
@@ -39,12 +39,12 @@ def work(books: Books, numbers: Sequence[int], evaluator: Evaluator) -> None:
                         verdict = evaluator(record, trial, folder)
                         replace(verdict, inputs=inputs, version=latest_version(record, number)).save(folder)
         finally:
-            record_verdicts(books, numbers)
+            record_verdicts(study, numbers)
 
 
-def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
+def record_verdicts(study: Study, numbers: Sequence[int]) -> None:
     """Harmless when repeated. A verdict that is not for the trial as it now stands is put aside, so it runs anew."""
-    verdicts = {number: verdict for number in numbers if (verdict := Verdict.read(run_folder(books.spec, number)))}
+    verdicts = {number: verdict for number in numbers if (verdict := Verdict.read(run_folder(study.spec, number)))}
 
     def change(record: Record) -> list[int]:
         rows, outdated = {}, []
@@ -67,14 +67,14 @@ def record_verdicts(books: Books, numbers: Sequence[int]) -> None:
             observe(record, Table.of_records("runs", list(rows.values()), list(rows)), Options(typed=True))
         return outdated
 
-    for number in books.write("run", change) if verdicts else ():
-        Verdict.discard(run_folder(books.spec, number))
+    for number in study.write("run", change) if verdicts else ():
+        Verdict.discard(run_folder(study.spec, number))
 
 
 def run_on_a_node(campaign: str, number: int) -> None:
     """What a Slurm job calls."""
     with _stoppable(), closing(Evaluator()) as evaluator, suppress(FileHeld):
-        work(Books(campaign), [number], evaluator)
+        work(Study(campaign), [number], evaluator)
 
 
 def _give_way() -> None:
@@ -98,7 +98,7 @@ def serve(campaign: str) -> None:
     with _stoppable(), closing(Evaluator()) as evaluator, suppress(BrokenPipeError):
         for line in sys.stdin:
             try:
-                work(Books(campaign), list(map(int, line.split())), evaluator)
+                work(Study(campaign), list(map(int, line.split())), evaluator)
                 reply = ""
             except FileHeld:  # the verdicts are on disk, and the driver records them once it can
                 reply = ""

@@ -1,100 +1,75 @@
-"""Points as the features that a model sees, each scaled to about the unit interval."""
+"""Points as the features that a model sees, in the unit cube, and back."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bocli import defaults
 from bocli.errors import InputError
-from bocli.space.labels import describe
-from bocli.space.space import Points, Space
-
-_FEW_LABELS = 24  # so few that each can have a length scale, and the model can learn which are alike
-_QUANTILES = 256  # the knots of a column's rank scale
+from bocli.space.labels import Description
+from bocli.space.scales import LabelScale, NumberScale
+from bocli.space.space import Mask, Points, SearchSpace
 
 
-@dataclass(frozen=True)
-class Block:
-    """Some features, and the inputs that they come from."""
+class Blend(NamedTuple):
+    """Features that are computed from all the parts of a mixture."""
 
-    inputs: frozenset[str]
+    parts: set[str]
     width: int
-    ordered: bool  # each column is a quantity of its own, where otherwise they are together one label
     compute: Callable[[Points], Points]
 
 
 class Encoder:
-    def __init__(self, space: Space, seen: Points) -> None:
+    """The columns of each input in turn, and then those of the blends."""
+
+    def __init__(self, space: SearchSpace, descriptions: Mapping[str, Description], seen: Points) -> None:
         """`seen` are the points of past trials, which may lie outside today's bounds."""
-        self.space = space
-        blocks = [block for name in space.names for block in _blocks(space, name, seen[:, space.index[name]])]
-        blocks += filter(None, (_blend(space, name) for name in space.spec.mixtures))
-        self.blocks = [block for block in blocks if block.width]
-        self.ordered = np.concatenate([[block.ordered] * block.width for block in self.blocks])
-        starts = [b.ordered or b.width <= _FEW_LABELS or not i for b in self.blocks for i in range(b.width)]
-        self.groups = np.cumsum(starts) - 1  # columns in one group share a length scale
+        self.space, self.scales = space, dict[str, NumberScale | LabelScale]()
+        for name, index in space.index.items():
+            if name not in space.labels:
+                self.scales[name] = NumberScale(space, name, seen[:, index])
+            elif space.labels[name]:  # which a condition lacks until one has been recorded
+                self.scales[name] = LabelScale(descriptions[name], seen[:, index])
+        self.blends = [blend for name in space.spec.mixtures if (blend := _blend(space, name))]
+        edges = pairwise(accumulate((len(scale.ordered) for scale in self.scales.values()), initial=0))
+        self.columns = {name: slice(*ends) for name, ends in zip(self.scales, edges, strict=True)}
+        kinds = [*(scale.ordered for scale in self.scales.values()), *(np.ones(b.width, bool) for b in self.blends)]
+        self.ordered = np.concatenate(kinds)  # whether a column is a quantity, or else says which label it is
+        self.groups = np.concatenate(list(map(_starts_a_group, kinds))).cumsum() - 1  # which share a length scale
 
-    def __call__(self, points: Points) -> Points:
-        return np.column_stack([block.compute(points) for block in self.blocks]).astype(float, copy=False)
+    def encode(self, points: Points) -> Points:
+        own = [scale.encode(points[:, self.space.index[name]]) for name, scale in self.scales.items()]
+        return np.column_stack([*own, *(blend.compute(points) for blend in self.blends)]).astype(float, copy=False)
 
-    def columns_within(self, inputs: set[str]) -> NDArray[np.bool_]:
-        return np.concatenate([[block.inputs <= inputs] * block.width for block in self.blocks])
+    def decode(self, features: Points, names: Iterable[str], *, declared: bool = False) -> Points:
+        """Points with the inputs among `names`, not rounded to their steps, and NaN for all else.
 
+        With `declared`, a label is one of today's `values`, and not one that only past trials have.
+        """
+        points = np.full((len(features), len(self.space.names) + 1), np.nan)
+        for name in self.scales.keys() & names:
+            scale, own, index = self.scales[name], features[:, self.columns[name]], self.space.index[name]
+            if declared and isinstance(scale, LabelScale):
+                points[:, index] = scale.decode(own, len(self.space.spec.inputs[name].values) or None)
+            else:
+                points[:, index] = scale.decode(own)
+        return points
 
-def _blocks(space: Space, name: str, seen: Points) -> list[Block]:
-    index, inputs = space.index[name], frozenset([name])
-    if name not in space.labels:
-        scale = _scale(space, name, seen[np.isfinite(seen)])
-        return [Block(inputs, 1, True, lambda points: scale(points[:, index]))]
-
-    def look_up(table: Points) -> Callable[[Points], Points]:
-        def compute(points: Points) -> Points:
-            rows: Points = table[np.nan_to_num(points[:, index]).astype(int)]
-            if (unknown := np.isnan(points[:, index])).any():
-                rows[unknown] = table.mean(axis=0)
-            return rows
-
-        return compute
-
-    if not space.labels[name]:  # a condition that has yet to be recorded
-        return []
-    identity, descriptors = describe(space, name, seen)
-    descriptors = descriptors[:, np.ptp(descriptors, axis=0) > 0]
-    for column in descriptors.T:
-        column[:] = _half_ranked(column)(column)
-    return [Block(inputs, table.shape[1], table is descriptors, look_up(table)) for table in (identity, descriptors)]
+    def columns_within(self, inputs: Collection[str]) -> Mask:
+        """Those that depend on these inputs alone."""
+        own = [np.full(len(scale.ordered), name in inputs) for name, scale in self.scales.items()]
+        return np.concatenate([*own, *(np.full(blend.width, blend.parts <= {*inputs}) for blend in self.blends)])
 
 
-def _scale(space: Space, name: str, seen: Points) -> Callable[[Points], Points]:
-    parameter = space.spec.inputs[name]
-    pooled = space.pool is not None and name in space.spec.settings
-    declared = space.pool_points[:, space.index[name]] if pooled else parameter.bounds or parameter.numbers
-    known = np.concatenate([declared, seen]) if len(declared) or len(seen) else np.array([1.0, 2.0])
-    # On a log scale, an undoped control goes a decade below the least dose.
-    floor = known[known > 0].min(initial=np.inf) / 10 if (known > 0).any() else 1.0
-
-    def scaled(values: Points) -> Points:
-        return np.log(np.where(values <= 0, floor, values)) if parameter.scale == "log" else values
-
-    ends = np.array([scaled(known).min(), scaled(known).max()])
-    unit = _half_ranked(scaled(np.asarray(declared)) if pooled else ends)
-    typical = unit(scaled(seen)).mean() if len(seen) else 0.5
-    return lambda values: np.where(np.isnan(values), typical, unit(scaled(values)))
+def _starts_a_group(ordered: Mask) -> Mask:
+    """A few labels each get a length scale, so that the model can learn which are alike. Many share one."""
+    return np.asarray(ordered | ((~ordered).sum() <= defaults.FEW_LABELS) | (np.arange(len(ordered)) == 0))
 
 
-def _half_ranked(known: Points) -> Callable[[Points], Points]:
-    """Halfway between a linear scale and ranks, so that a few extreme rows do not squeeze the rest into a corner."""
-    low, span = known.min(), np.ptp(known) or 1
-    quantiles = np.sort(known)[np.linspace(0, len(known) - 1, _QUANTILES).round().astype(int)]
-    knots, repeats = np.unique(quantiles, return_counts=True)
-    ranks = repeats.cumsum() - repeats / 2
-    bend = (ranks - ranks[0]) / (np.ptp(ranks) or 1) - (knots - low) / span
-    return lambda values: (values - low) / span + np.interp(values, knots, bend) / 2
-
-
-def _blend(space: Space, name: str) -> Block | None:
+def _blend(space: SearchSpace, name: str) -> Blend | None:
     """How the elements of a mixture differ, such as in size. Means of their properties add nothing to a few parts."""
     mixture = space.spec.mixtures[name]
     mapped = [formula for part, formula in mixture.parts.items() if formula != part]
@@ -121,6 +96,4 @@ def _blend(space: Space, name: str) -> Block | None:
     corners = features((pure[:, None] + pure).reshape(-1, len(columns)))
     low, span = corners.min(axis=0), np.ptp(corners, axis=0)
     kept = (span > 1e-6) & ((np.arange(len(span)) >= len(span) // 2) | (len(columns) > len(span) // 2))
-    return Block(
-        frozenset(mixture.parts), int(kept.sum()), True, lambda p: (features(p[:, columns]) - low)[:, kept] / span[kept]
-    )
+    return Blend(set(mixture.parts), int(kept.sum()), lambda p: (features(p[:, columns]) - low)[:, kept] / span[kept])

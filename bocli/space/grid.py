@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from bocli.space.space import Points, Space
+from bocli.space.space import Points, SearchSpace
 
 DIGITS = 4  # a setting without a step is written to a ten-thousandth of its range
 
@@ -13,7 +13,7 @@ DIGITS = 4  # a setting without a step is written to a ten-thousandth of its ran
 class Grid:
     """Works on the settings' columns alone. Mixtures are seen part by part."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: SearchSpace) -> None:
         parameters = list(space.spec.settings.values())
         # A list of values is spaced evenly in the unit cube, as its indices.
         self.lists = {index: np.array(p.numbers) for index, p in enumerate(parameters) if p.type == "discrete"}

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bocli import defaults
 from bocli.space.grid import Grid
 from bocli.space.simplex import Simplex
-from bocli.space.space import Mask, Points, Space
+from bocli.space.space import Mask, Points, SearchSpace
 
 
 class Moves:
     """Works on the settings' columns alone. Those in `fixed` never change."""
 
-    def __init__(self, space: Space, fixed: Mapping[int, float], rng: np.random.Generator) -> None:
+    def __init__(self, space: SearchSpace, fixed: Mapping[int, float], rng: np.random.Generator) -> None:
         self.grid, self.fixed, self.rng = Grid(space), dict(fixed), rng
         simplices = [Simplex(space, name, fixed) for name in space.spec.mixtures]
         self.simplices = [simplex for simplex in simplices if simplex.columns]
@@ -46,21 +47,24 @@ class Moves:
         rng, grid, count = self.rng, self.grid, len(values)
         movable = self.free if among is None else self.free & among
         luck = np.where(movable, rng.random(values.shape), np.inf)
-        share = np.where(rng.random((count, 1)) < 0.3, rng.random((count, 1)), 1 / max(movable.sum(), 1))
+        share = np.where(
+            rng.random((count, 1)) < defaults.WIDE_MUTATIONS, rng.random((count, 1)), 1 / max(movable.sum(), 1)
+        )
         chosen = movable & ((luck < share) | (luck == luck.min(axis=1, keepdims=True)))
-        reach = 10 ** rng.uniform(-2.5, -0.4, (count, 1))
-        shift = reach * rng.standard_normal(values.shape)
+        size = 10 ** rng.uniform(*defaults.MUTATION_DECADES, (count, 1))
+        shift = size * rng.standard_normal(values.shape)
         unit = grid.to_unit(values) + np.sign(shift) * np.maximum(abs(shift), 1 / grid.levels)
         kind = rng.random((count, 1))
-        unit = np.where((kind < 0.2) | grid.is_label, rng.random(values.shape), unit)
+        redrawn, zeroed = kind < defaults.REDRAWN_MUTATIONS, kind > 1 - defaults.ZEROING_MUTATIONS
+        unit = np.where(redrawn | grid.is_label, rng.random(values.shape), unit)
         moved = grid.from_unit(unit)
         # Zero, or the bound nearest to it, is what switches an ingredient off.
-        moved = np.where((kind > 0.94) & ~grid.is_label, grid.snap(np.zeros((1, len(movable)))), moved)
+        moved = np.where(zeroed & ~grid.is_label, grid.snap(np.zeros((1, len(movable)))), moved)
         moved = np.where(chosen & self.alone, moved, values)
         for simplex in self.simplices:
             amounts, touched = values[:, simplex.columns], chosen[:, simplex.columns].sum(axis=1)
             for turn in range(2):
-                again = simplex.transfer(amounts, np.where(kind < 0.2, rng.random((count, 1)), reach)[:, 0], rng)
+                again = simplex.transfer(amounts, np.where(redrawn, rng.random((count, 1)), size)[:, 0], rng)
                 amounts = np.where(touched[:, None] > turn, again, amounts)
             moved[:, simplex.columns] = simplex.snap(amounts, rng)
         return moved

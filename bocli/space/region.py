@@ -10,7 +10,7 @@ import numpy as np
 from bocli.errors import InputError
 from bocli.space.moves import Moves
 from bocli.space.repair import Repair, holds
-from bocli.space.space import Mask, Points, Space
+from bocli.space.space import Mask, Points, SearchSpace
 from bocli.space.spread import spread
 from bocli.spec.expression import Expression
 
@@ -25,7 +25,7 @@ class Region(ABC):
 
     def __init__(
         self,
-        space: Space,
+        space: SearchSpace,
         fixed: Mapping[int, float],
         rng: np.random.Generator,
         rules: Sequence[Expression] | None = None,
@@ -35,11 +35,17 @@ class Region(ABC):
         self.rules = space.spec.space_constraints if rules is None else rules
 
     @staticmethod
-    def of(space: Space, fixed: Mapping[int, float], rng: np.random.Generator) -> "Region":
+    def of(space: SearchSpace, fixed: Mapping[int, float], rng: np.random.Generator) -> "Region":
         return (PoolRegion if space.pool else GridRegion)(space, fixed, rng)
 
-    def holding(self, fixed: Mapping[int, float]) -> "Region":
-        return type(self)(self.space, {**self.fixed, **fixed}, self.rng)
+    def sharing(self, point: Points) -> "Region":
+        """The part in which the shared settings are those of this point."""
+        return type(self)(self.space, self.fixed | {i: float(point[i]) for i in self.space.shared}, self.rng)
+
+    @property
+    def free_shared(self) -> list[int]:
+        """The columns of the shared settings whose values have yet to be chosen."""
+        return [index for index in self.space.shared if index not in self.fixed]
 
     @abstractmethod
     def from_unit(self, unit: Points, wanted: int) -> Points:
@@ -52,6 +58,10 @@ class Region(ABC):
     @abstractmethod
     def allowed(self, points: Points) -> Points:
         """The given points of past trials that could be suggested as they are."""
+
+    @abstractmethod
+    def around(self, point: Points) -> Points:
+        """Points of the region, among which is about the nearest to one that need not be rounded or feasible."""
 
     def sample(self, count: int) -> Points:
         if self.listed is not None:
@@ -114,6 +124,9 @@ class PoolRegion(Region):
     def allowed(self, points: Points) -> Points:
         return self.listed[np.isin(self.listed[:, -1], points[:, -1])]
 
+    def around(self, point: Points) -> Points:  # noqa: ARG002
+        return self.listed
+
 
 class GridRegion(Region):
     @cached_property
@@ -171,6 +184,13 @@ class GridRegion(Region):
             amounts = kept[:, [self.space.index[part] for part in mixture.parts]]
             mixed &= np.array([mixture.admits(row) for row in amounts.tolist()], dtype=bool)
         return kept[mixed]
+
+    def around(self, point: Points) -> Points:
+        if len(rounded := self._points(self.moves.snap(point[None, : self.width]))):
+            return rounded
+        if self.listed is not None:
+            return self.listed
+        return np.concatenate([self.settle(point[None].repeat(32, axis=0)), self.sample(256)])
 
     def settle(self, values: Points) -> Points:
         """Points near the given settings, which need not be rounded or feasible. Some may be lost."""

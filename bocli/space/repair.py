@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bocli.space.moves import Moves
-from bocli.space.space import Mask, Points, Space
+from bocli.space.space import Mask, Points, SearchSpace
 from bocli.spec.expression import Expression
 
 
-def holds(space: Space, rules: Sequence[Expression], points: Points) -> Mask:
+def holds(space: SearchSpace, rules: Sequence[Expression], points: Points) -> Mask:
     kept = np.ones(len(points), dtype=bool)
     for rule in rules:
         kept &= rule.holds(space.values(points, rule.names))
@@ -19,7 +19,9 @@ def holds(space: Space, rules: Sequence[Expression], points: Points) -> Mask:
 class Repair:
     """Newton's method solves what is smooth, equalities above all. A random walk downhill does the rest."""
 
-    def __init__(self, space: Space, rules: Sequence[Expression], moves: Moves, *, keeps_labels: bool = False) -> None:
+    def __init__(
+        self, space: SearchSpace, rules: Sequence[Expression], moves: Moves, *, keeps_labels: bool = False
+    ) -> None:
         self.space, self.rules, self.moves, self.grid = space, rules, moves, moves.grid
         self.involved = moves.free & np.isin(list(space.spec.settings), [n for rule in rules for n in rule.names])
         self.involved &= ~(self.grid.is_label & keeps_labels)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from bocli.errors import InputError
-from bocli.space.space import Points, Space
+from bocli.space.space import Points, SearchSpace
 
 STEPS = 10_000  # in a mixture that declares none
 
@@ -15,7 +15,7 @@ STEPS = 10_000  # in a mixture that declares none
 class Simplex:
     """Takes and returns the columns of the parts that are not fixed."""
 
-    def __init__(self, space: Space, name: str, fixed: Mapping[int, float]) -> None:
+    def __init__(self, space: SearchSpace, name: str, fixed: Mapping[int, float]) -> None:
         mixture = space.spec.mixtures[name]
         parts = [space.index[part] for part in mixture.parts]
         held = [fixed[column] for column in parts if column in fixed]

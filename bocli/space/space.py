@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bocli.ledger.related import Related
 from bocli.spec.schema import Spec
-from bocli.store.pool import Pool, read_pool
+from bocli.store.pool import Pool
 from bocli.store.trial import Trial
 from bocli.words import significant
 
@@ -17,12 +16,12 @@ Points = NDArray[Any]  # of floats
 Mask = NDArray[np.bool_]
 
 
-class Space:
-    def __init__(self, spec: Spec, rows: Sequence[Trial], related: Iterable[Related] = ()) -> None:
-        """The rows, with those of the related campaigns, are all that will be turned into points."""
-        rows = [*rows, *(trial for other in related for trial in other.trials)]
-        self.spec, self.pool = spec, read_pool(spec)
+class SearchSpace:
+    def __init__(self, spec: Spec, pool: Pool | None, rows: Sequence[Trial]) -> None:
+        """The `rows` are all that will be turned into points."""
+        self.spec, self.pool = spec, pool
         self.names = list(spec.inputs)
+        self.shared = [index for index, parameter in enumerate(spec.settings.values()) if parameter.shared]
         self.labels: dict[str, list[str]] = {}
         for name, parameter in spec.inputs.items():
             if parameter.is_label:
@@ -42,7 +41,7 @@ class Space:
 
     @cached_property
     def pool_points(self) -> Points:
-        pool: Pool | None = self.pool
+        pool = self.pool
         assert pool
         columns = [self.column(name, pool.values.get(name) or [None] * len(pool)) for name in self.names]
         return np.column_stack([*columns, np.arange(len(pool))])
@@ -60,10 +59,12 @@ class Space:
 
     def row(self, point: Points) -> Trial:
         """The settings of a point, as they will be written."""
-        if self.pool:
-            return self.pool.row(int(point[-1]))
+        return self.pool.row(int(point[-1])) if self.pool else self.cells(point, self.spec.settings)
+
+    def cells(self, point: Points, names: Iterable[str]) -> Trial:
         row: Trial = {}
-        for (name, parameter), value in zip(self.spec.settings.items(), point.tolist(), strict=False):
+        for name in names:
+            parameter, value = self.spec.inputs[name], float(point[self.index[name]])
             if parameter.is_label:
                 row[name] = self.labels[name][int(value)]
             else:

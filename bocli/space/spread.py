@@ -9,7 +9,7 @@ import numpy as np
 
 from bocli.space.moves import Moves
 from bocli.space.repair import holds
-from bocli.space.space import Mask, Points, Space
+from bocli.space.space import Mask, Points, SearchSpace
 from bocli.spec.expression import Expression
 
 STEPS_PER_SETTING = 40  # a random walk needs a number of steps in proportion to its dimension
@@ -17,7 +17,7 @@ MOST_STEPS = 800
 LEAST_POINTS = 8  # whose differences can give a walk its directions
 
 
-def spread(space: Space, rules: Sequence[Expression], moves: Moves, values: Points, movable: Mask) -> Points:
+def spread(space: SearchSpace, rules: Sequence[Expression], moves: Moves, values: Points, movable: Mask) -> Points:
     """Repair leaves points on the region's boundary. This walks them until they are about uniform inside it.
 
     Each step is a multiple of the difference of two other points, and is taken if it stays inside (differential

@@ -1,10 +1,14 @@
 """How trials are chosen and run: strategy, budget, fidelities and evaluation."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from bocli.spec.fields import Bounds, Duration, ExpressionText, Section, Text, Texts
+from bocli.words import hint
+
+FUNCTION_IN_A_FILE = r"^.+\.py:\w+$"
 
 SurrogateName = Literal["auto", "gp", "forest", "boosting", "svr", "ridge", "neural", "random-features", "symbolic"]
 AcquisitionName = Literal[
@@ -13,13 +17,29 @@ AcquisitionName = Literal[
 ]  # fmt: skip
 
 
+def is_a_function(name: str) -> bool:
+    """Whether a surrogate or an acquisition is the user's own."""
+    return bool(re.match(FUNCTION_IN_A_FILE, name.strip()))
+
+
+def _named_or_a_function(names: Any) -> BeforeValidator:
+    def check(given: Any) -> Any:
+        if not isinstance(given, str) or given in get_args(names) or is_a_function(given):
+            return given
+        if re.search(r"\.py\b|:", given):
+            raise ValueError(f'expected file.py:function, got "{given[:80]}"')
+        raise ValueError(f'"{given[:80]}" is not allowed. {hint(given, get_args(names))}')
+
+    return BeforeValidator(check, json_schema_input_type=names | Annotated[str, Field(pattern=FUNCTION_IN_A_FILE)])
+
+
 class Strategy(Section):
     """The defaults are the best strategy that bo has."""
 
     initial_design: Literal["sobol", "latin", "random"] = "sobol"
     initial_trials: NonNegativeInt = Field(5, description="Trials, imported ones included, before a model is used.")
-    surrogate: SurrogateName = "auto"
-    acquisition: AcquisitionName = "auto"
+    surrogate: Annotated[str, _named_or_a_function(SurrogateName)] = "auto"
+    acquisition: Annotated[str, _named_or_a_function(AcquisitionName)] = "auto"
     population: int = Field(40, ge=4, description="The population size of the evolutionary search.")
 
     @property
@@ -66,7 +86,9 @@ class Evaluate(Section):
     """How `bo run` gets a trial's result."""
 
     command: Text | None = Field(None, description="A shell command with {placeholders}.")
-    python: Text | None = Field(None, pattern=r"^.+\.py:\w+$", description="file.py:function, from a dict to a dict.")
+    python: Text | None = Field(
+        None, pattern=FUNCTION_IN_A_FILE, description="file.py:function, from a dict to a dict."
+    )
     templates: Texts = Field((), description="Files copied into the trial's folder with {placeholders} filled in.")
     workers: PositiveInt = 1
     timeout: Duration | None = None

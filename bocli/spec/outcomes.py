@@ -1,5 +1,7 @@
 """What a trial measures: outcomes, and the objectives among them."""
 
+import math
+import sys
 from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
@@ -23,6 +25,19 @@ class Outcome(Section):
     def is_binary(self) -> bool:
         return self.type == "binary"
 
+    @property
+    def sign(self) -> int:
+        """-1 if less is better."""
+        return 1
+
+    def scaled(self, value: Any) -> Any:
+        """A number or a tensor on the declared scale. On a log scale, 0 and less stay below all other values."""
+        if self.scale == "linear":
+            return value
+        if isinstance(value, int | float):
+            return math.log(value) if value > 0 else value - 1000
+        return value.clamp_min(sys.float_info.min).log()
+
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         for key in sorted(self.model_fields_set & {"scale", "bounds", "prior"}) if self.is_binary else ():
@@ -40,11 +55,15 @@ class Objective(Outcome):
     threshold: float | None = Field(None, description="The worst value of any use: the hypervolume's reference.")
     weight: PositiveFloat = Field(1, description="How much the search favours this objective over the others.")
 
+    @property
+    def sign(self) -> int:
+        return -1 if self.goal == "minimize" else 1
+
     def merit(self, value: Any) -> Any:
-        """A value, or an array of them, turned so that more is better."""
-        if self.goal == "match":
-            return -abs(value - self.target)
-        return value if self.goal == "maximize" else -value
+        """A number or a tensor, turned so that more is better. `bo best` and the search both go by this."""
+        if self.target is None:
+            return self.sign * self.scaled(value)
+        return -abs(self.scaled(value) - self.scaled(self.target))
 
     @model_validator(mode="after")
     def _fits_its_goal(self) -> Self:

@@ -108,7 +108,8 @@ def _lines(text: str, delimiter: str, source: str, *, strict: bool = True) -> It
 
 def matches(row: list[str], expected: Set[str]) -> int:
     """How many of the expected names the row has, with or without units."""
-    return len(expected & {fold(name) for cell in row for name in (cell, units.of_header(cell[:200])[0])})
+    texts = (cell for cell in row if cell.strip("0123456789.-"))  # most cells are numbers, which need no folding
+    return len(expected & {*row, *(fold(name) for cell in texts for name in (cell, units.of_header(cell[:200])[0]))})
 
 
 def _filled(row: list[str]) -> int:

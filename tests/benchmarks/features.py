@@ -9,8 +9,8 @@ from unittest import mock
 
 import moocore
 import numpy as np
-
 from bocli.search import batch
+
 from tests.benchmarks import tables
 from tests.campaigns import UNIT, box, play, pool_parameters, scratch_campaign
 

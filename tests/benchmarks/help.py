@@ -7,8 +7,9 @@ import argparse
 
 import moocore
 import numpy as np
+import pandas as pd
 
-from tests.campaigns import box, play, scratch_campaign
+from tests.campaigns import box, play, pool_parameters, scratch_campaign
 
 COSTS = {"cheap": 0.1, "exact": 1.0}
 LEVELS = {"fidelities": {level: {"cost": cost, "target": level == "exact"} for level, cost in COSTS.items()}}
@@ -40,6 +41,22 @@ def climb(seed, cheap=None, **spec):
     with scratch_campaign(parameters=box(4), seed=seed, **spec, **(LEVELS if cheap else {})) as campaign:
         trials = play(campaign, measure, 200 if cheap else 60, until=lambda rows: good(rows).any())
     return cost_until(trials, good(trials), 60)
+
+
+def screen(seed, cheap=None):
+    """The cost of running the best of 400 candidates."""
+    pool = pd.DataFrame(np.random.default_rng(seed + 77).random((400, 4)).round(4), columns=list(box(4)))
+    results = {"exact": hills(pool, seed)} | ({"cheap": cheap(pool)} if cheap else {})
+
+    def measure(rows):
+        return [results[row.get("fidelity", "exact")][int(row["candidate"])] for _, row in rows.iterrows()]
+
+    def best(rows):
+        return (rows["candidate"] == str(results["exact"].argmax())) & (rows.get("fidelity", "exact") == "exact")
+
+    with scratch_campaign(pool, parameters=pool_parameters(pool), seed=seed, **(LEVELS if cheap else {})) as campaign:
+        trials = play(campaign, measure, 200 if cheap else 60, until=lambda rows: best(rows).any())
+    return cost_until(trials, best(trials), 60)
 
 
 def transfer(seed, earlier):
@@ -111,6 +128,13 @@ CASES = {
     "linear level": ("alone", lambda seed: climb(seed, lambda rows: 40 * hills(rows, seed, 0.02) - 7)),
     "bent level": ("alone", lambda seed: climb(seed, lambda rows: np.exp(3 * hills(rows, seed, 0.02)))),
     "unrelated level": ("alone", lambda seed: climb(seed, lambda rows: hills(rows, seed + 1000))),
+    "pool alone": (None, screen),
+    "pool with a level": ("pool alone", lambda seed: screen(seed, lambda rows: 40 * hills(rows, seed, 0.02) - 7)),
+    "pool with an unrelated level": ("pool alone", lambda seed: screen(seed, lambda rows: hills(rows, seed + 1000))),
+    "pool with a level of noise": (
+        "pool alone",
+        lambda seed: screen(seed, lambda _: np.random.default_rng(seed).random(400)),
+    ),
     "related campaign": ("alone", lambda seed: transfer(seed, lambda rows: 40 * hills(rows, seed, 0.02) - 7)),
     "unrelated campaign": ("alone", lambda seed: transfer(seed, lambda rows: hills(rows, seed + 1000))),
     "opposite campaign": ("alone", lambda seed: transfer(seed, lambda rows: -hills(rows, seed))),
@@ -132,7 +156,7 @@ def main():
         costs = [case(seed) for seed in range(arguments.seeds)]
         means[name] = np.mean(costs)
         ratio = f"{means[name] / means[baseline]:.2f} of {baseline}" if baseline in means else ""
-        print(f"{name:22}cost {means[name]:5.1f} ± {np.std(costs) / np.sqrt(len(costs)):.1f}  {ratio}", flush=True)
+        print(f"{name:30}cost {means[name]:5.1f} ± {np.std(costs) / np.sqrt(len(costs)):.1f}  {ratio}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-import bocli.search.batch  # noqa: F401
+import bocli.optimize.shared  # noqa: F401
 from bocli.cli.main import execute
 from bocli.store.holder import Holder
 from tests.campaigns import box, scratch_campaign

@@ -31,14 +31,14 @@ def benchmark(
     device: Device = None,
 ) -> None:
     """Replay strategies on a measured pool or a cheap evaluation, beside random search."""
-    from bocli.books import Books
     from bocli.insight.replay.factors import curve_rows, summary_rows
     from bocli.insight.replay.play import replay
     from bocli.insight.report.replays import replay_report
     from bocli.store import delimited
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    spec = books.spec
+    study = Study(campaign, device)
+    spec = study.spec
     if output and output.exists() and not output.is_dir():
         raise InputError(f"--output: {output} is not a folder.")
     with working():
@@ -55,7 +55,7 @@ def benchmark(
     if output:
         output.mkdir(parents=True, exist_ok=True)
         (output / "curves.csv").write_bytes(delimited.encode(list(curves[-1]), curves))
-        (output / "benchmark.html").write_text(replay_report(books, header, summary, curves), encoding="utf-8")
+        (output / "benchmark.html").write_text(replay_report(study, header, summary, curves), encoding="utf-8")
         say(f"Wrote curves.csv and benchmark.html in {output}.")
 
 

@@ -14,12 +14,12 @@ def best(
     device: Device = None,
 ) -> None:
     """Print the best trial, or the Pareto front with its knee marked."""
-    from bocli.books import Books
+    from bocli.study import Study
 
-    books = Books(campaign, device)
+    study = Study(campaign, device)
     with working("Ranking"):
-        found = books.best(predicted=predicted)
+        found = study.best(predicted=predicted)
     rows = [row | {"knee": "<-" if row.get("knee") else None} for row in found.rows] if is_table(form) else found.rows
-    print_rows(found.header, rows, form, books.spec)
+    print_rows(found.header, rows, form, study.spec)
     if not rows:
         say("No trial yet is feasible, has every objective and is at the target fidelity.")

@@ -23,15 +23,15 @@ def cancel(
     note: Annotated[str, typer.Option(metavar="TEXT", help="Kept with the trials.", show_default=False)] = "",
 ) -> None:
     """Withdraw trials. The model ignores them, and their points may be suggested again."""
-    from bocli.books import Books
+    from bocli.study import Study
 
     words = list(words or ())
     is_named = words and (not trial or is_campaign(words[0]) or not words[0][:1].isdecimal())
-    books = Books(words.pop(0) if is_named else HERE)
+    study = Study(words.pop(0) if is_named else HERE)
     if not trial and (words or older_than is None):
         raise InputError("say which trials: -t TRIAL..., or --older-than 2d.")
     numbers = trial_numbers([*(trial or ()), *words])
-    if cancelled := books.cancel(numbers, duration(older_than, "--older-than"), note).rows:
+    if cancelled := study.cancel(numbers, duration(older_than, "--older-than"), note).rows:
         say(f"Cancelled {plural(len(cancelled), 'trial')}: {listing(each['trial'] for each in cancelled)}.")
     else:
         say("There was nothing to cancel.")

@@ -7,11 +7,11 @@ from bocli.words import plural
 
 def check(campaign: CampaignPath = HERE) -> None:
     """Find faults in campaign.yaml, trials.csv and the files that they name."""
-    from bocli.books import Books
     from bocli.runner.evaluation import check_evaluations
+    from bocli.study import Study
 
-    books = Books(campaign)
-    record = books.check()
+    study = Study(campaign)
+    record = study.check()
     spec = record.spec
     if any(spec.evaluation(level).model_fields_set for level in spec.levels):
         check_evaluations(spec)

@@ -23,14 +23,14 @@ def cross_validate(
     device: Device = None,
 ) -> None:
     """Measure how well the model predicts trials that it has not seen."""
-    from bocli.books import Books
     from bocli.insight import validation
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    names = validation.outcome_names(books.spec, outcome or list(books.spec.results))
-    surrogates = validation.surrogate_names(books.spec, comma_separated(surrogate))
-    with working(), books.believing(books.read()) as beliefs:
-        rows = validation.compare(beliefs, names, surrogates, folds)
+    study = Study(campaign, device)
+    names = validation.outcome_names(study.spec, outcome or list(study.spec.results))
+    surrogates = validation.surrogate_names(study.spec, comma_separated(surrogate))
+    with working(), study.modelling(study.read(), names=()) as models:
+        rows = validation.compare(models.data, names, surrogates, folds)
     header = [*dict.fromkeys(key for row in rows for key in row if key != "verdict")]
     print_rows(header if is_table(form) else [*header, "verdict"], rows, form)
     for name in dict.fromkeys(row["outcome"] for row in rows):

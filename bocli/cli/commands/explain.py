@@ -27,19 +27,20 @@ def explain(
     device: Device = None,
 ) -> None:
     """Show which inputs matter, and in which direction."""
-    from bocli.books import Books
     from bocli.insight import explanation, validation
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    record = books.read()
+    study = Study(campaign, device)
+    record = study.read()
     if trial is not None and trial not in record.trials:
         raise InputError(f"there is no trial {trial}. `bo trials` lists them.")
     spec, row = record.spec, None if trial is None else record.trials[trial]
-    with working(), books.believing(record, [row] if row else []) as beliefs:
-        if not (names := list(filter(beliefs.has_lessons, validation.outcome_names(spec, outcome)))):
+    names = validation.outcome_names(spec, outcome)
+    with working(), study.modelling(record, names, [row] if row else []) as models:
+        if not (names := list(filter(models.data.is_informative, names))):
             raise InputError("that outcome has too few different results to explain.")
-        found = [explanation.explain(beliefs, name, row) for name in names]
-        checks = [validation.spot_check(beliefs, name) for name in names]
+        found = [explanation.explain(models, name, row) for name in names]
+        checks = [validation.spot_check(models.data, name) for name in names]
     if is_table(form):
         for each in found:
             _draw(spec, each)

@@ -25,14 +25,14 @@ def fit_formula(
     form: FormatOption = None,
 ) -> None:
     """Find short formulas for an outcome, ready to paste into `prior:`."""
-    from bocli.books import Books
     from bocli.insight.formulas.search import choose, fit_formulas
     from bocli.insight.validation import outcome_names
+    from bocli.study import Study
 
-    books = Books(campaign, "cpu")
-    name = outcome_names(books.spec, [outcome] if outcome else None)[0]
-    with working(), books.believing(books.read()) as beliefs:
-        front = fit_formulas(beliefs, name, effort)
+    study = Study(campaign, "cpu")
+    name = outcome_names(study.spec, [outcome] if outcome else None)[0]
+    with working(), study.modelling(study.read(), names=()) as models:
+        front = fit_formulas(models.data, name, effort)
     chosen = choose(front, size)
     rows = [formula.row(chosen=formula is chosen) for formula in front]
     if export:

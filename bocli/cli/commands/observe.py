@@ -44,13 +44,13 @@ def observe(
     dry_run: DryRun = False,
 ) -> None:
     """Record one result, or a table of them."""
-    from bocli.books import Books
     from bocli.ledger.intake import expected_names
     from bocli.ledger.observe import Options
     from bocli.store.formats import Reading
+    from bocli.study import Study
 
     words = list(words or ())
-    books = Books(words.pop(0) if words and ("=" not in words[0] or is_campaign(words[0])) else HERE)
+    study = Study(words.pop(0) if words and ("=" not in words[0] or is_campaign(words[0])) else HERE)
     options = Options(overwrite=overwrite, replicate=replicate, keep_both=keep_both, new=new, again=again, match=match)
     flags = {"trial": trial, "status": "failed" if failed else None, "trial_cost": cost, "note": note or None}
     flags = {name: value for name, value in flags.items() if value is not None}
@@ -59,17 +59,17 @@ def observe(
             "--file takes everything from the table. Leave out -t, NAME=VALUE, --failed, --cost and --note."
         )
     if file:
-        table = books.read_table(file, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
-        receipt = books.observe(table, options, dry_run=dry_run)
+        table = study.read_table(file, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
+        receipt = study.observe(table, options, dry_run=dry_run)
     elif rename or sheet or encoding or new or match or keep_both:
         raise InputError("--match, --keep-both, --new, --rename, --sheet and --encoding go with --file.")
     elif not words and not flags.keys() - {"trial"}:
-        raise InputError(f"there is nothing to record. Give -t TRIAL {books.spec.measured[0]}=VALUE, or --file TABLE.")
+        raise InputError(f"there is nothing to record. Give -t TRIAL {study.spec.measured[0]}=VALUE, or --file TABLE.")
     else:
-        values = pairs(words, expected_names(books.spec))
+        values = pairs(words, expected_names(study.spec))
         for name in values.keys() & flags.keys():
             raise InputError(f"{name} is given twice.")
-        receipt = books.observe_values(values | flags, options, dry_run=dry_run)
+        receipt = study.observe_values(values | flags, options, dry_run=dry_run)
     _acknowledge(receipt, dry_run=dry_run)
 
 

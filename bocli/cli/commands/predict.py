@@ -22,11 +22,11 @@ def predict(
     device: Device = None,
 ) -> None:
     """Print a table with the model's predictions added."""
-    from bocli.books import Books
     from bocli.store.formats import Reading
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    table = books.read_table(file, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
+    study = Study(campaign, device)
+    table = study.read_table(file, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
     with working():
-        found = books.predict(table)
-    print_rows(found.header, found.rows, form, books.spec)
+        found = study.predict(table)
+    print_rows(found.header, found.rows, form, study.spec)

@@ -19,13 +19,13 @@ def report(
     device: Device = None,
 ) -> None:
     """Write one HTML file with the results, the model and the figures."""
-    from bocli.books import Books
     from bocli.insight.report import contents
     from bocli.store.sharing import replace_bytes
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    if (output := output or books.folder / "report.html").suffix not in (".html", ".htm") or not output.parent.is_dir():
+    study = Study(campaign, device)
+    if (output := output or study.folder / "report.html").suffix not in (".html", ".htm") or not output.parent.is_dir():
         raise InputError(f"--output: {output} is not an .html file in a folder that exists.")
     with working():
-        replace_bytes(output, contents.report(books).encode())
+        replace_bytes(output, contents.report(study).encode())
     say(f"Wrote {output}.")

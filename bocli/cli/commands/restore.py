@@ -17,9 +17,9 @@ def restore(
     ] = None,
 ) -> None:
     """Bring back what was recorded and is no longer in trials.csv."""
-    from bocli.books import Books
+    from bocli.study import Study
 
-    settled = Books(campaign).restore(trial_numbers(trial or []), accept=accept)
+    settled = Study(campaign).restore(trial_numbers(trial or []), accept=accept)
     if not settled.numbers:
         say("Nothing is missing.")
         return

@@ -32,11 +32,11 @@ def run(
     device: Device = None,
 ) -> None:
     """Suggest, evaluate and record in a closed loop, then print the best."""
-    from bocli.books import Books
     from bocli.runner.driver import Driver
+    from bocli.study import Study
 
-    books = Books(campaign, device, waits=True)
-    driver, spec = Driver(books, trials, workers, duration(time_limit, "--time-limit")), books.spec
+    study = Study(campaign, device, waits=True)
+    driver, spec = Driver(study, trials, workers, duration(time_limit, "--time-limit")), study.spec
     if not (trials or time_limit or spec.stop_when or spec.budget.model_fields_set):
         say("There is no budget, `stop_when` or --trials, so this runs until you press Ctrl-C.")
     try:
@@ -45,7 +45,7 @@ def run(
         say(f"Stopped.{_left_behind(driver)}")
         raise
     say(f"Done: {driver.reason}.{_left_behind(driver)} The best so far:")
-    best = books.best()
+    best = study.best()
     print_rows(best.header, best.rows, form, spec)
 
 

@@ -20,19 +20,19 @@ def status(
     form: Annotated[Format | None, typer.Option("--format", help="Text, unless csv or json is asked for.")] = None,
 ) -> None:
     """How it is going, and what to do next."""
-    from bocli.books import Books
     from bocli.ledger import differences
     from bocli.ledger.progress import measure_of_progress, progress
     from bocli.ledger.summary import Summary
+    from bocli.study import Study
 
-    books = Books(campaign)
-    summary = Summary.of(record := books.read())
+    study = Study(campaign)
+    summary = Summary.of(record := study.read())
     for remark in differences.remarks(record):
         say(remark, style="yellow")
     if form in (Format.CSV, Format.JSON):
         print_rows(list(facts := summary.facts()), [facts], form)
         return
-    heading = {"Campaign": f"{books.name}: {summary.aim()}"}
+    heading = {"Campaign": f"{study.name}: {summary.aim()}"}
     print_facts(heading | summary.lines() | {"Next": _next_step(summary, campaign)})
     if sys.stdout.isatty() and len(trials := summary.contenders) > 2:
         curve = dict(zip((trial["trial"] for trial in trials), progress(summary.spec, trials), strict=True))

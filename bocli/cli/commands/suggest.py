@@ -12,8 +12,8 @@ from bocli.cli.tables import is_table, print_rows, print_table
 from bocli.errors import InputError
 
 if TYPE_CHECKING:
-    from bocli.books import Rows
     from bocli.spec.schema import Spec
+    from bocli.study import Rows
 
 BatchFormat = StrEnum("BatchFormat", ["table", "csv", "json", "env"])
 _CHANCES = {"p_failed": "may fail", "p_feasible": "feasible"}
@@ -39,17 +39,17 @@ def suggest(
     device: Device = None,
 ) -> None:
     """Record the next batch as pending, and print it."""
-    from bocli.books import Books
     from bocli.runner.placeholders import offered_names, trial_values, variable_names, variables
+    from bocli.study import Study
 
-    books = Books(campaign, device)
-    spec, as_variables = books.spec, form == BatchFormat.env
+    study = Study(campaign, device)
+    spec, as_variables = study.spec, form == BatchFormat.env
     if as_variables:
         if (spec.batch_size if count is None else count) != 1:
             raise InputError("--format env prints one trial. Add -n 1.")
         variable_names(offered_names(spec))
     with working():
-        batch = books.suggest(count, fix=pairs(fix, spec.inputs), fidelity=fidelity, key=key, dry_run=dry_run)
+        batch = study.suggest(count, fix=pairs(fix, spec.inputs), fidelity=fidelity, key=key, dry_run=dry_run)
     if as_variables:
         for name, value in variables(trial_values(spec, batch.rows[0])).items():
             print(f"{name}={shlex.quote(value)}")

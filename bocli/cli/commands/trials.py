@@ -17,10 +17,10 @@ def trials(
     form: FormatOption = None,
 ) -> None:
     """Print the trials."""
-    from bocli.books import Books
+    from bocli.study import Study
 
-    books = Books(campaign)
-    found = books.trials(comma_separated(status))
-    print_rows(found.header, found.rows, form, books.spec)
+    study = Study(campaign)
+    found = study.trials(comma_separated(status))
+    print_rows(found.header, found.rows, form, study.spec)
     if not found.rows and is_table(form):
         say("There are none.")

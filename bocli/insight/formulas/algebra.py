@@ -20,12 +20,12 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
-    def _print_Function(self, call: Any) -> str:  # noqa: N802
+    def _print_Function(self, call: Any) -> str:
         return f"{call.func.__name__.lower()}({self.stringify(call.args, ', ')})"
 
-    _print_LatticeOp = _print_Abs = _print_Function  # noqa: N815
+    _print_LatticeOp = _print_Abs = _print_Function
 
-    def _print_Float(self, number: Any) -> str:  # noqa: N802
+    def _print_Float(self, number: Any) -> str:
         return f"{float(number):.{DIGITS}g}"
 
 

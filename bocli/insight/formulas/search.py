@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import sympy
 
+from bocli.device import cores
 from bocli.errors import InputError
 from bocli.insight.formulas.algebra import tidy, to_sympy
 from bocli.insight.formulas.formula import Formula
 from bocli.insight.validation import folds_of
-from bocli.models.beliefs import Beliefs
-from bocli.models.device import cores
-from bocli.models.symbolic import evolve
 from bocli.space.space import Points
 from bocli.spec.expression import Expression, quote
+from bocli.surrogates.dataset import Dataset
+from bocli.surrogates.symbolic import evolve
 
 log = logging.getLogger(__name__)
 
@@ -27,18 +27,18 @@ MOST_LABELS = 8  # of a parameter, for each to become a term
 _SEARCHES = (("div,log,sqrt,square", 8, 0.3), ("div,exp,log,pow,sqrt,square", 14, 1), ("div,square,fmin,fmax", 18, 1))
 
 
-def fit_formulas(beliefs: Beliefs, name: str, effort: float = 1) -> list[Formula]:
+def fit_formulas(data: Dataset, name: str, effort: float = 1) -> list[Formula]:
     """The front of accuracy against size, the shortest first. A quarter of the points is held out."""
-    spec, rows = beliefs.spec, beliefs.at_target(name)
+    spec, rows = data.spec, data.at_target(name)
     if spec.results[name].is_binary:
         raise InputError(f"{name} is binary, and a formula gives a quantity. Use `bo explain`.")
-    fold, points = folds_of(beliefs, rows, 4)
+    fold, points = folds_of(data, rows, 4)
     if points < LEAST_POINTS:
         raise InputError(f"a formula needs results of {name} at {LEAST_POINTS} points or more, and there are {points}.")
-    values = beliefs.space.values(beliefs.typical(beliefs.seen.points[rows]), spec.inputs)
-    y, held = np.array([beliefs.trials[row][name] for row in rows]), fold[rows] == 0
+    values = data.space.values(data.typical(data.points[rows]), spec.inputs)
+    y, held = np.array([data.trials[row][name] for row in rows]), fold[rows] == 0
     fitting = np.random.default_rng(spec.seed).permutation(np.flatnonzero(~held))
-    terms = {term: Expression.parse(term)(values).astype(float)[fitting] for term in _terms(beliefs, values)}
+    terms = {term: Expression.parse(term)(values).astype(float)[fitting] for term in _terms(data, values)}
     ways = (False, True) if (y > 0).all() else (False,)
     log.debug("Evolving formulas for %s", name)
     trees = _evolve(terms, y[fitting], ways, spec.seed, effort)
@@ -90,10 +90,10 @@ def _evolve(terms: dict[str, Points], y: Points, ways: tuple[bool, ...], seed: i
         return [tree for trees in searches for tree in trees]
 
 
-def _terms(beliefs: Beliefs, values: dict[str, Any]) -> list[str]:
+def _terms(data: Dataset, values: dict[str, Any]) -> list[str]:
     terms = []
-    for name in beliefs.spec.inputs:
-        if name not in beliefs.space.labels:
+    for name in data.spec.inputs:
+        if name not in data.space.labels:
             terms += [quote(name)] * bool(np.isfinite(values[name]).all() and np.ptp(values[name]))
         elif len(labels := sorted(set(values[name]))) <= MOST_LABELS:
             terms += [f'({quote(name)} == "{label}")' for label in labels[len(labels) <= 2 :] if '"' not in label]

@@ -42,6 +42,8 @@ class Curves:
         if volume:
             regret = volume(everything) - best
         else:
-            merits = [goal.merit(trial[name]) for trial in everything]
-            regret = max(merits) - np.nan_to_num(goal.merit(best), nan=min(merits))
+            # Regret is in the objective's own unit, unless it is the distance from a target on a log scale.
+            merit = (goal if goal.target else goal.model_copy(update={"scale": "linear"})).merit
+            merits = [merit(trial[name]) for trial in everything]
+            regret = max(merits) - np.where(np.isnan(best), min(merits), np.vectorize(merit)(np.nan_to_num(best)))
         return cls(best, regret, found / len(top) if top else None, len(pool.trials) if pool else 0)

@@ -11,7 +11,8 @@ from bocli.insight.replay.curves import Curves
 from bocli.insight.replay.truth import Measure, truth
 from bocli.ledger import standing
 from bocli.ledger.admit import admit
-from bocli.search.propose import propose
+from bocli.optimize.propose import propose
+from bocli.sources import read_problem
 from bocli.spec.consistency import inconsistencies
 from bocli.spec.execution import AcquisitionName, Budget, Strategy, SurrogateName
 from bocli.spec.schema import Spec
@@ -62,11 +63,12 @@ def replay(spec: Spec, strategies: list[str], seeds: int, trials: int, device: s
 
 def _play(spec: Spec, measure: Measure, trials: int, device: str | None) -> Record:
     record = Record(spec)
-    quiet = logging.getLogger("bocli.search")
+    quiet = logging.getLogger("bocli.optimize")
     quiet.setLevel(logging.ERROR)
     try:
         while len(record.trials) < trials:
-            proposal = propose(record, min(spec.batch_size, trials - len(record.trials)), device=device)
+            problem = read_problem(record, for_a_model=spec.strategy.has_a_model)
+            proposal = propose(problem, min(spec.batch_size, trials - len(record.trials)), device=device)
             for trial in admit(record, proposal.trials):
                 trial |= measure(record, trial)
             record.derive()

@@ -3,7 +3,8 @@
 import logging
 from contextlib import suppress
 
-from bocli.books import Books
+from bocli.acquisition.catalog import Turn, build_screening
+from bocli.acquisition.state import initial_state
 from bocli.errors import Finished
 from bocli.insight.explanation import Explanation, explain
 from bocli.insight.report.cuts import Cuts
@@ -17,11 +18,13 @@ from bocli.insight.report.tables import best_section, trials_section
 from bocli.insight.report.trust import trust_section
 from bocli.insight.validation import LEAST_POINTS, spot_check
 from bocli.ledger.summary import Summary
-from bocli.models.beliefs import Beliefs
-from bocli.search.batch import worth_of
-from bocli.search.propose import propose
+from bocli.optimize.propose import propose, region_of
+from bocli.optimize.scoring import Scorer
+from bocli.sources import read_problem
 from bocli.store.record import Record
 from bocli.store.trial import OBSERVED, Trial
+from bocli.study import Study
+from bocli.surrogates.models import Models
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +32,8 @@ MOST_MODELLED = 4  # objectives
 MOST_UPCOMING = 24
 
 
-def report(books: Books) -> str:
-    record = books.view()
+def report(study: Study) -> str:
+    record = study.view()
     summary, inputs = Summary.of(record), list(record.spec.inputs)
     facts = {"Aim": summary.aim()} | summary.lines()
     sections = [best_section(summary), progress_section(record, summary), front_section(summary)]
@@ -39,12 +42,12 @@ def report(books: Books) -> str:
     elif not (names := _worth_modelling(record)):
         facts["Model"] = f"shown once there are {LEAST_POINTS} results"
     else:
-        with books.believing(record) as beliefs:
+        with study.modelling(record) as models:
             log.debug("Explaining the model")
-            explanations = [explain(beliefs, name) for name in names]
-            sections += _model_sections(record, summary, beliefs, explanations)
+            explanations = [explain(models, name) for name in names]
+            sections += _model_sections(record, summary, models, explanations)
         inputs = [effect.input for effect in explanations[0].effects]
-    return render(books.name, facts, [*sections, landscape_section(record, inputs), trials_section(record)])
+    return render(study.name, facts, [*sections, landscape_section(record, inputs), trials_section(record)])
 
 
 def _worth_modelling(record: Record) -> list[str]:
@@ -52,20 +55,28 @@ def _worth_modelling(record: Record) -> list[str]:
     return [name for name, found in results.items() if len(found) >= LEAST_POINTS and len({*found}) > 1][:MOST_MODELLED]
 
 
-def _model_sections(
-    record: Record, summary: Summary, beliefs: Beliefs, explanations: list[Explanation]
-) -> list[Section]:
+def _model_sections(record: Record, summary: Summary, models: Models, explanations: list[Explanation]) -> list[Section]:
     centre = summary.choice or record.rows(*OBSERVED)[-1]
-    cuts = Cuts(beliefs, centre, _upcoming(record, summary, beliefs), worth_of(record, beliefs))
-    checks = list(filter(None, (spot_check(beliefs, each.outcome) for each in explanations)))
+    cuts = Cuts(models, centre, _upcoming(record, summary, models), _acquisition(models))
+    checks = list(filter(None, (spot_check(models.data, each.outcome) for each in explanations)))
     poor = {each.outcome for each in explanations} - {check.name for check in checks if not check.is_poor}
     return [importance_section(record.spec, explanations, poor), *map(cuts.along, explanations), trust_section(checks)]
 
 
-def _upcoming(record: Record, summary: Summary, beliefs: Beliefs) -> list[Trial]:
+def _acquisition(models: Models) -> Scorer | None:
+    """The score that guides the search, as it stands before any pending trial. None for a search without a model."""
+    data = models.data
+    if not data.spec.strategy.has_a_model:
+        return None
+    region = region_of(data.problem, {})
+    state = initial_state(models, data.objectives_to_search(), data.trials, region, conditions=data.spec.conditions)
+    return Scorer(build_screening(state, Turn(len(data.trials), 0, 1), region.rng), data)
+
+
+def _upcoming(record: Record, summary: Summary, models: Models) -> list[Trial]:
     """The pending trials, or else those that `bo suggest` would give."""
     if not summary.pending and not summary.finished:
         with suppress(Finished):
-            proposal = propose(record, min(record.spec.batch_size, MOST_UPCOMING), beliefs=beliefs)
+            proposal = propose(read_problem(record), min(record.spec.batch_size, MOST_UPCOMING), models=models)
             return [trial | {"trial": "to come"} for trial in proposal.trials]
     return summary.pending[-MOST_UPCOMING:]

@@ -25,10 +25,10 @@ from bocli.insight.report.figure import (
     scatter,
     titled,
 )
-from bocli.models.beliefs import Beliefs
-from bocli.models.prediction import median, predict
+from bocli.predictions import median, predict
 from bocli.space.space import Points
 from bocli.store.trial import Trial
+from bocli.surrogates.models import Models
 
 MOST_SLICES = 6
 MOST_LABELS = 24
@@ -41,10 +41,10 @@ class Cuts:
     """Lines and planes through one trial, the best so far."""
 
     def __init__(
-        self, beliefs: Beliefs, centre: Trial, upcoming: list[Trial], worth: Callable[[Points], Points] | None
+        self, models: Models, centre: Trial, upcoming: list[Trial], worth: Callable[[Points], Points] | None
     ) -> None:
-        self.beliefs, self.spec, self.space = beliefs, beliefs.spec, beliefs.space
-        self.trial, self.centre, self.upcoming, self.worth = centre, beliefs.space.points([centre]), upcoming, worth
+        self.models, self.spec, self.space = models, models.data.spec, models.data.space
+        self.trial, self.centre, self.upcoming, self.worth = centre, models.data.space.points([centre]), upcoming, worth
         self.mixed = {part: mixture for mixture in self.spec.mixtures.values() for part in mixture.parts}
 
     def along(self, explanation: Explanation) -> Section:
@@ -62,7 +62,7 @@ class Cuts:
 
     def _slice(self, name: str, varied: str) -> Figure:
         points = self._through({varied: (values := self._range(varied, 60))})
-        found, labels = predict(self.beliefs, name, self.beliefs.at(points)), self.space.labels.get(varied)
+        found, labels = predict(self.models, name, points), self.space.labels.get(varied)
         x: list[Any] = labels or list(values)
         if labels:
             marker, bars = {"color": BLUE, "size": 8}, error_bars(found, color=BLUE)
@@ -108,18 +108,18 @@ class Cuts:
         return Figure(title, [trace | {"type": "scatterternary", "mode": "markers"} for trace in data], layout)
 
     def _overlays(self, name: str) -> list[tuple[str, list[Trial], Part]]:
-        tried = [self.beliefs.trials[row] for row in self.beliefs.at_target(name)[-400:]]
+        tried = [self.models.data.trials[row] for row in self.models.data.at_target(name)[-400:]]
         return [overlay for overlay in (("trials", tried, _TRIED), ("next", self.upcoming, _NEXT)) if overlay[1]]
 
     def _median(self, name: str, changes: dict[str, Points]) -> Points:
-        return median(self.beliefs, name, self.beliefs.at(self._through(changes)))
+        return median(self.models, name, self._through(changes))
 
     def _range(self, name: str, count: int) -> Points:
         parameter, index = self.spec.inputs[name], self.space.index[name]
         if name in self.space.labels:
             return np.arange(len(self.space.labels[name]), dtype=float)
         pooled: Any = self.space.pool_points[:, index] if self.space.pool else []
-        known = np.array(parameter.bounds or parameter.numbers or [*pooled, *self.beliefs.seen.points[:, index]])
+        known = np.array(parameter.bounds or parameter.numbers or [*pooled, *self.models.data.points[:, index]])
         known = known[known > 0 if parameter.scale == "log" else np.isfinite(known)]
         spacing = np.geomspace if parameter.scale == "log" else np.linspace
         values = spacing(known.min(), known.max(), count) if len(known) else known

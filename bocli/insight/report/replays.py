@@ -2,15 +2,15 @@
 
 from itertools import cycle
 
-from bocli.books import Books
 from bocli.insight.report.figure import PALETTE, Figure, Section, band, column, scatter, titled
 from bocli.insight.report.page import render
 from bocli.store import cells
 from bocli.store.trial import Trial
+from bocli.study import Study
 
 
-def replay_report(books: Books, header: list[str], summary: list[Trial], curves: list[Trial]) -> str:
-    spec, figures = books.spec, []
+def replay_report(study: Study, header: list[str], summary: list[Trial], curves: list[Trial]) -> str:
+    spec, figures = study.spec, []
     best = f"best {spec.title(*spec.objectives)}" if len(spec.objectives) == 1 else "hypervolume"
     for name, title in {"best": best, "regret": "regret", "top_found": "share of the best 5% found"}.items():
         data = []
@@ -23,4 +23,4 @@ def replay_report(books: Books, header: list[str], summary: list[Trial], curves:
             figures.append(Figure(title, data, {"xaxis": titled("trial"), "yaxis": titled(title)}))
     table = [header, *([cells.text(row.get(key)) for key in header] for row in summary)]
     section = Section("Strategies", "Means over seeds, with 90% intervals.", figures, table)
-    return render(f"{books.name}: replays", {}, [section])
+    return render(f"{study.name}: replays", {}, [section])

@@ -1,0 +1,118 @@
+"""The probability that a trial does not fail and keeps the constraints on outcomes, and scores that use it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from botorch.acquisition.acquisition import AcquisitionFunction
+from torch import Tensor
+
+from bocli import defaults
+from bocli.acquisition.quadrature import marginal_samples
+from bocli.space.space import Points
+from bocli.spec.expression import Expression
+from bocli.surrogates.models import Models
+from bocli.surrogates.posterior import GaussianPosterior
+from bocli.surrogates.surrogate import Surrogate
+
+EVEN_ODDS = math.log(0.5)
+
+
+def constrained_outcomes(models: Models) -> list[str]:
+    return [name for name in models.data.spec.results if any(name in rule.names for rule in models.learnt_constraints)]
+
+
+def log_probability_of_yes(posterior: GaussianPosterior) -> Tensor:
+    """`... x q x m`, from a classifier's latent posterior."""
+    return torch.special.log_ndtr(posterior.mean / (1 + posterior.variance).sqrt())
+
+
+def log_probability_of_rules(
+    models: Models, rules: Sequence[Expression], inputs: Mapping[str, Points], mean: Tensor, sd: Tensor
+) -> Tensor:
+    """That all the rules hold at N points, given the `N x m` latent moments of the `constrained_outcomes`.
+
+    A rule can be any expression of several outcomes, so this is by sampling. A sample that breaks one counts a little,
+    the less the further it misses, so that a search which has seen nothing feasible still knows which way to go.
+    """
+    transforms = {name: models[name].transform for name in constrained_outcomes(models)}
+    values, log_weights = dict(inputs), mean.new_zeros(defaults.FEASIBILITY_SAMPLES, len(mean))
+    if transforms:
+        sd = torch.where(sd.new_tensor([t.outcome.is_binary for t in transforms.values()]) > 0, (1 + sd**2).sqrt(), sd)
+        samples = marginal_samples(mean, sd, defaults.FEASIBILITY_SAMPLES).detach()
+        for (name, transform), latent in zip(transforms.items(), samples.unbind(-1), strict=True):
+            found = transform.untransform(latent)
+            values[name] = (found > 0.5 if transform.outcome.is_binary else found).double().cpu().numpy()
+        if mean.requires_grad:  # the rules have no gradient, but the density of the samples has (the score function)
+            log_density = (-(((samples - mean) / sd) ** 2) / 2 - sd.log()).sum(dim=-1)
+            log_weights = log_density - log_density.detach()
+    logs, (at_the_edge, per_sd) = np.zeros(log_weights.shape), defaults.LOG_WEIGHT_OF_A_MISS
+    for rule in rules:
+        slack = np.nan_to_num(rule.slack(values) + np.zeros_like(logs), nan=-1e6).clip(-1e100, 1e100)
+        spread = slack.std(axis=0) + 1e-3 * abs(slack).mean(axis=0) + 1e-100
+        logs += np.where(rule.holds(values), 0, at_the_edge + per_sd * abs(slack) / spread)
+    return (mean.new_tensor(logs) + log_weights).logsumexp(dim=0) - math.log(len(logs))
+
+
+@dataclass(frozen=True)
+class Feasibility:
+    """Of `N x d` points."""
+
+    models: Models
+    outcomes: Surrogate | None  # of the `constrained_outcomes`
+    success: Surrogate | None  # the classifier of failures
+
+    @property
+    def is_certain(self) -> bool:
+        return not (self.success or self.models.learnt_constraints)
+
+    def log_probability(self, X: Tensor, *, cautious: bool = False) -> Tensor:
+        """A trend that points into a failing region promises much. So if `cautious`, poor odds count several times."""
+        total = X.new_zeros(len(X))
+        if self.success:
+            total = log_probability_of_yes(self.success.posterior(X))[:, 0]
+            total = total + cautious * defaults.FAILURE_CAUTION * (total - EVEN_ODDS).clamp_max(0)
+        if rules := self.models.learnt_constraints:
+            inputs = self.models.data.inputs_at(X, [name for rule in rules for name in rule.names])
+            posterior = self.outcomes.posterior(X) if self.outcomes else None
+            mean, sd = (posterior.mean, posterior.sd) if posterior else (X[:, :0], X[:, :0])
+            total = total + log_probability_of_rules(self.models, rules, inputs, mean, sd)
+        return total
+
+
+class FeasibilityWeighted(AcquisitionFunction):  # type: ignore[misc]
+    """Another acquisition times the probability of feasibility (Gardner et al. 2014), in logarithms.
+
+    A score that is no logarithm may have any sign, and cannot be multiplied. It then keeps its order among the points
+    that are likelier than not to be feasible, and all others come after them.
+    """
+
+    _log = True
+
+    def __init__(self, acquisition: AcquisitionFunction, feasibility: Feasibility) -> None:
+        super().__init__(acquisition.model)
+        self.acquisition, self.feasibility = acquisition, feasibility
+
+    def forward(self, X: Tensor) -> Tensor:
+        score: Tensor = self.acquisition(X)
+        log_probability = self.feasibility.log_probability(X[:, 0], cautious=True)
+        if self.acquisition._log:
+            return score + log_probability
+        return score.asinh().where(log_probability > EVEN_ODDS, log_probability - 1000)  # asinh is above -711
+
+
+class FeasibilitySearch(AcquisitionFunction):  # type: ignore[misc]
+    """While nothing feasible is known: its probability, with some weight on uncertainty to spread the batch out."""
+
+    _log = True
+
+    def __init__(self, model: Surrogate, feasibility: Feasibility) -> None:
+        super().__init__(model)
+        self.feasibility = feasibility
+
+    def forward(self, X: Tensor) -> Tensor:
+        models = filter(None, [self.model, self.feasibility.outcomes])
+        log_sd = torch.cat([model.posterior(X[:, 0]).sd for model in models], dim=-1).log().mean(dim=-1)
+        return defaults.FEASIBILITY_SPREAD * log_sd + self.feasibility.log_probability(X[:, 0])

@@ -1,0 +1,1 @@
+"""What to try next. `propose.py` has the steps of a suggestion, in order."""

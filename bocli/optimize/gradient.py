@@ -1,0 +1,45 @@
+"""Finishing the numeric settings of a few points by the gradient of an acquisition.
+
+The method is Rprop (Riedmiller and Braun 1993): each coordinate has a step of its own, which grows while its derivative
+keeps its sign. So all points move at once, with one evaluation a step. BoTorch's L-BFGS-B takes longer to import than
+this takes to run, and its line searches stall at the kinks of a hypervolume.
+"""
+
+import numpy as np
+import torch
+
+from bocli import defaults
+from bocli.optimize.scoring import Scorer
+from bocli.space.region import GridRegion
+from bocli.space.space import Points
+
+
+def gradient_ascent(score: Scorer, region: GridRegion, starts: Points) -> Points:
+    """Allowed points near local maxima. Labels, lists of values and the parts of mixtures stay as they are."""
+    data, space = score.data, region.space
+    free = [name for name, p in space.spec.parameters.items() if p.bounds and space.index[name] not in region.fixed]
+    if not free or not defaults.GRADIENT_STEPS:
+        return starts[:0]
+    places, columns = [space.index[name] for name in free], [data.encoder.columns[name].start for name in free]
+    corners = starts[[0, 0]]
+    corners[:, places] = np.transpose([space.spec.parameters[name].bounds or () for name in free])
+    (low, high), X = data.encode(corners)[:, columns], data.encode(starts)
+
+    best, best_scores = X.clone(), torch.full_like(X[:, 0], -torch.inf)
+    steps, directions = torch.full_like(X[:, columns], defaults.FIRST_STEP), torch.zeros_like(X[:, columns])
+    for _ in range(defaults.GRADIENT_STEPS):
+        with torch.enable_grad():
+            scores = score.of(leaf := X.clone().requires_grad_())
+            gradient = torch.autograd.grad(scores.sum(), leaf, allow_unused=True)[0] if scores.requires_grad else None
+        if gradient is None:  # as with trees
+            return starts[:0]
+        best, best_scores = X.where((scores > best_scores)[:, None], best), best_scores.maximum(scores)
+        signs = gradient[:, columns].nan_to_num().sign()
+        overshot, (shrink, grow) = signs * directions < 0, defaults.STEP_FACTORS
+        steps = torch.where(overshot, shrink * steps, torch.where(signs * directions > 0, grow * steps, steps))
+        directions = signs.masked_fill(overshot, 0)
+        X[:, columns] = (X[:, columns] + directions * steps.clamp_max_(defaults.LARGEST_STEP)).clamp(low, high)
+
+    ends = starts.copy()
+    ends[:, places] = data.encoder.decode(best.cpu().numpy(), free)[:, places]
+    return region.settle(ends)

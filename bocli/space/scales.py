@@ -1,0 +1,90 @@
+"""One input as columns of the unit cube, and back."""
+
+import numpy as np
+
+from bocli import defaults
+from bocli.space.labels import Description, one_hot
+from bocli.space.space import Points, SearchSpace
+
+_QUANTILES = 256  # the knots of a rank scale
+
+
+class HalfRanked:
+    """Halfway between a linear scale and ranks, so that a few extreme rows do not squeeze the rest into a corner.
+
+    It takes the `known` values to the unit interval, and is linear if there are only two of them.
+    """
+
+    def __init__(self, known: Points) -> None:
+        self.low, self.span = known.min(), np.ptp(known) or 1
+        quantiles = np.sort(known)[np.linspace(0, len(known) - 1, _QUANTILES).round().astype(int)]
+        self.knots, repeats = np.unique(quantiles, return_counts=True)
+        ranks = repeats.cumsum() - repeats / 2
+        gaps = (ranks - ranks[0]) / (np.ptp(ranks) or 1) - (self.knots - self.low) / self.span
+        self.bend = defaults.RANK_SHARE * gaps
+
+    def __call__(self, values: Points) -> Points:
+        return np.asarray((values - self.low) / self.span + np.interp(values, self.knots, self.bend))
+
+    def inverse(self, unit: Points) -> Points:
+        return np.asarray(self.low + self.span * (unit - np.interp(unit, self(self.knots), self.bend)))
+
+
+class NumberScale:
+    """One column. A missing value gets the mean of those `seen`."""
+
+    def __init__(self, space: SearchSpace, name: str, seen: Points) -> None:
+        parameter, seen = space.spec.inputs[name], seen[np.isfinite(seen)]
+        pooled = space.pool is not None and name in space.spec.settings
+        declared = space.pool_points[:, space.index[name]] if pooled else parameter.bounds or parameter.numbers
+        known = np.concatenate([declared, seen]) if len(declared) or len(seen) else np.array([1.0, 2.0])
+        self.is_log, self.has_zero = parameter.scale == "log", (known <= 0).any()
+        # On a log scale, an undoped control goes a decade below the least dose.
+        self.floor = known[known > 0].min() / 10 if (known > 0).any() else 1.0
+        ends = np.array([self._scaled(known).min(), self._scaled(known).max()])
+        self.unit = HalfRanked(self._scaled(np.asarray(declared)) if pooled else ends)
+        self.typical = self.unit(self._scaled(seen)).mean() if len(seen) else 0.5
+        self.ordered = np.ones(1, dtype=bool)
+
+    def encode(self, values: Points) -> Points:
+        return np.where(np.isnan(values), self.typical, self.unit(self._scaled(values)))[:, None]
+
+    def decode(self, features: Points) -> Points:
+        """Without the last digits, so that a value which was encoded comes back as it was."""
+        values = self.unit.inverse(features[:, 0])
+        if self.is_log:
+            values = np.exp(values.clip(-700, 700))
+            values = np.where(self.has_zero & (values < 1.001 * self.floor), 0, values)
+        size = abs(values) if self.is_log else np.maximum(abs(values), self.unit.span)
+        factor = 10 ** (12 - np.floor(np.log10(size.clip(1e-290))))
+        return np.asarray(np.round(values * factor) / factor)
+
+    def _scaled(self, values: Points) -> Points:
+        return np.log(np.where(values <= 0, self.floor, values)) if self.is_log else values
+
+
+class LabelScale:
+    """Columns that say which label it is, or which elements it has, and then its descriptors.
+
+    A missing label gets the mean of all.
+    """
+
+    def __init__(self, description: Description, seen: Points) -> None:
+        descriptors, identity = description
+        identity = one_hot(len(descriptors), seen) if identity is None else identity
+        descriptors = descriptors[:, np.ptp(descriptors, axis=0) > 0]
+        for column in descriptors.T:
+            column[:] = HalfRanked(column)(column)
+        self.table = np.column_stack([identity, descriptors])
+        self.ordered = np.arange(self.table.shape[1]) >= identity.shape[1]
+
+    def encode(self, codes: Points) -> Points:
+        rows: Points = self.table[np.nan_to_num(codes).astype(int)]
+        if (unknown := np.isnan(codes)).any():
+            rows[unknown] = self.table.mean(axis=0)
+        return rows
+
+    def decode(self, features: Points, among: int | None = None) -> Points:
+        """The nearest of the labels, or of the first `among`."""
+        table = self.table[:among].astype(float)
+        return np.asarray(((table**2).sum(axis=1) - 2 * features @ table.T).argmin(axis=1), dtype=float)

@@ -1,0 +1,276 @@
+"""A campaign in plain rows: reads its files, and hands the engine plain values. The commands and Python share it."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bocli.errors import FileHeld, Finished, InputError
+from bocli.ledger import amend, differences, intake, review, standing
+from bocli.ledger.admit import admit, batch_of, identity
+from bocli.ledger.observe import Options, Receipt, observe
+from bocli.spec.load import load, locate
+from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
+from bocli.store import cells, formats, reading
+from bocli.store.columns import labels_of, trial_columns
+from bocli.store.commit import PRIVATE, commit
+from bocli.store.lease import Lease
+from bocli.store.record import Record
+from bocli.store.table import Table
+from bocli.store.trial import ENDED, OBSERVED, Trial
+from bocli.words import listing, numbered
+
+if TYPE_CHECKING:
+    from bocli.surrogates.dataset import Dataset
+    from bocli.surrogates.models import Models
+
+log = logging.getLogger(__name__)
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Rows:
+    header: list[str]
+    rows: list[Trial]
+    models: Models | None = None  # those that chose them, if any just did
+
+    def predictions(self) -> list[Trial]:
+        if not self.models:
+            return []
+        from bocli.predictions import predictions
+
+        with self.models.data.computing():
+            informative = filter(self.models.data.is_informative, self.models.data.spec.results)
+            return predictions(self.models.fit(informative), self.rows)
+
+
+class Study:
+    """Every call reads the files as they are now. Only the fitted models are kept, while those say the same."""
+
+    def __init__(self, campaign: str | os.PathLike[str], device: str | None = None, *, waits: bool = False) -> None:
+        """With `waits`, a trials.csv that a spreadsheet holds open is waited for, and is no error."""
+        self.file, self.device, self.waits = locate(campaign), device, waits
+        self._models: Models | None = None
+        self._basis: object = None  # all that those were fitted to
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    @property
+    def spec(self) -> Spec:
+        return load(self.file)
+
+    def read(self) -> Record:
+        return reading.read(self.spec)
+
+    def write(self, command: str, change: Callable[[Record], Answer], *, dry_run: bool = False) -> Answer:
+        """Commit a change, and say what was made of edits to the file, and which differences still wait."""
+        for attempt in itertools.count():
+            try:
+                answer, record = commit(self.spec, command, lambda each: (change(each), each), dry_run=dry_run)
+                break
+            except FileHeld:
+                if not self.waits:
+                    raise
+                if not attempt:
+                    log.warning("Close trials.csv, if a spreadsheet has it open. Waiting until then.")
+                time.sleep(1)
+        edits = None if dry_run or command == "restore" else differences.edits(record)
+        _warn([*differences.remarks(record), edits, differences.describe(record)])
+        return answer
+
+    def read_table(self, path: Path, how: formats.Reading | None = None) -> Table:
+        """A file that is expected to have the campaign's columns."""
+        return formats.read_table(path, intake.expected_names(self.spec), how, labels_of(trial_columns(self.spec)))
+
+    def suggest(
+        self,
+        count: int | None = None,
+        *,
+        fix: Mapping[str, Any] | None = None,
+        fidelity: Level = None,
+        key: str | None = None,
+        dry_run: bool = False,
+    ) -> Rows:
+        from bocli.optimize.propose import propose
+        from bocli.sources import read_problem
+
+        spec = self.spec
+        count = spec.batch_size if count is None else count
+        if not 1 <= count <= MOST_IN_A_BATCH:
+            raise InputError(f"a batch has from 1 to {MOST_IN_A_BATCH:,} trials, not {count}.")
+        if key is not None and not key.strip(" .-_:"):
+            raise InputError(f'--key: "{key}" would be the same for every job. Is a variable unset?')
+        cells.require_text(key or "", "--key")
+        self._load_the_engine(spec)
+        # Suggestions queue on a lock of their own, so that `observe` never waits for a fit.
+        with nullcontext() if dry_run else Lease(self.folder / PRIVATE / "suggest.lock"):
+            while True:
+                record = reading.read(spec)
+                if earlier := batch_of(record, key):
+                    return Rows(record.header(), earlier)
+                review.require_usable(record)
+                fixed, level = intake.fixed_values(record, fix or {}, fidelity)
+                if reason := standing.finished(record, level):
+                    raise Finished(reason)
+                _warn(review.doubts(spec, record.rows(*OBSERVED)))
+                problem = read_problem(record, [fixed], for_a_model=spec.strategy.has_a_model)
+                proposal = propose(problem, count, fixed, level, device=self.device)
+
+                def add(record: Record, trials: list[Trial] = proposal.trials) -> tuple[Record, list[Trial]]:
+                    return record, batch_of(record, key) or admit(record, trials, key)
+
+                record, added = self.write("suggest", add, dry_run=dry_run)
+                if added:
+                    exploring = {identity(spec, trial) for trial in proposal.exploring}
+                    _say_which_explore([trial for trial in added if identity(spec, trial) in exploring])
+                    return Rows(record.header(), added, proposal.models)
+
+    def observe(self, table: Table | Callable[[Record], Table], options: Options, *, dry_run: bool = False) -> Receipt:
+        def change(record: Record) -> tuple[Record, Receipt]:
+            receipt = observe(record, table(record) if callable(table) else table, options)
+            record.derive()
+            return record, receipt
+
+        try:
+            record, receipt = self.write("observe", change, dry_run=dry_run)
+        except InputError as error:
+            gap = "\n" if "\n" in str(error) else " "
+            raise InputError(f"{error}{gap}Nothing was recorded.") from None
+        _warn([*receipt.remarks, *review.remarks(record.spec, receipt.changed)])
+        return receipt
+
+    def observe_values(self, values: Mapping[str, Any], options: Options, *, dry_run: bool = False) -> Receipt:
+        """One result, as NAME=VALUE pairs."""
+        return self.observe(lambda record: intake.typed(record, values), replace(options, typed=True), dry_run=dry_run)
+
+    def cancel(self, numbers: Iterable[int], older_than: float | None = None, note: str = "") -> Rows:
+        numbers = list(numbers)
+        cells.require_text(note, "--note")
+        return self.write(
+            "cancel", lambda record: Rows(record.header(), amend.cancel(record, numbers, older_than, note))
+        )
+
+    def restore(self, numbers: Sequence[int] = (), *, accept: bool = False) -> amend.Settled:
+        return self.write("restore", lambda record: amend.restore(record, numbers, accept=accept))
+
+    def check(self) -> Record:
+        """Read everything that `suggest` would, without fitting a model."""
+        from bocli.optimize.propose import region_of
+        from bocli.sources import read_problem
+        from bocli.space.encoder import Encoder
+
+        record = self.read()
+        review.require_usable(record)
+        problem = read_problem(record)
+        Encoder(problem.space, problem.descriptions, problem.space.points(problem.trials))
+        region_of(problem, {}).require_points()
+        _warn([*differences.remarks(record), *review.remarks(record.spec, problem.trials)])
+        return record
+
+    def view(self) -> Record:
+        """The record, with a warning wherever the file says something else."""
+        record = self.read()
+        _warn([*differences.remarks(record), differences.describe(record)])
+        return record
+
+    def trials(self, statuses: Iterable[str] = ()) -> Rows:
+        record = self.view()
+        return Rows(record.header(), record.rows(*intake.statuses(statuses)))
+
+    def best(self, *, predicted: bool = False) -> Rows:
+        """With several objectives, the column `knee` marks the best compromise."""
+        record, suffix = self.view(), "_mean" * predicted
+        spec, rows, header = record.spec, standing.contenders(record), record.header()
+        if predicted and rows:
+            from bocli.predictions import predictions
+
+            with self.modelling(record, list(spec.objectives)) as models:
+                found = predictions(models, rows, list(spec.objectives))
+            rows = [row | prediction for row, prediction in zip(rows, found, strict=True)]
+            header += [f"{name}_{end}" for name in spec.objectives for end in ("mean", "sd")]
+        best = standing.front(spec, rows, suffix)
+        if len(spec.objectives) == 1:
+            return Rows(header, best)
+        knee = standing.knee(spec, best, suffix)
+        return Rows([*header, "knee"], [row | {"knee": int(row is knee)} for row in best])
+
+    def predict(self, table: Table) -> Rows:
+        """The table's own columns, then the predictions."""
+        from bocli.predictions import predictions
+
+        record = self.read()
+        given, rows = intake.query(record, table)
+        table.refuse_faults()
+        with self.modelling(record, asked=rows) as models:
+            found = predictions(models, rows)
+        header = list(dict.fromkeys([*table.header, *(found[0] if found else ())]))
+        return Rows(header, [row | prediction for row, prediction in zip(given, found, strict=True)])
+
+    def dataset(self, record: Record, asked: Iterable[Trial] = ()) -> Dataset:
+        """The trials as the models see them, ready for questions about the `asked` rows."""
+        return self._kept_models(record, asked).data
+
+    @contextmanager
+    def modelling(
+        self, record: Record, names: Iterable[str] | None = None, asked: Iterable[Trial] = ()
+    ) -> Iterator[Models]:
+        """The models that `suggest` would use: of these outcomes, or else of all of them and of failures."""
+        from bocli.surrogates.dataset import SUCCESS
+
+        models, spec = self._kept_models(record, asked), record.spec
+        if not any(map(models.data.is_informative, spec.results)):
+            raise InputError(
+                f"a model needs at least two different results of {listing(spec.objectives)}. See `bo observe`."
+            )
+        with models.data.computing():
+            self._models = models.fit([*spec.results, SUCCESS] if names is None else names)
+            yield self._models
+
+    def _kept_models(self, record: Record, asked: Iterable[Trial]) -> Models:
+        """Those that were fitted before, if nothing has changed that they depend on, and otherwise none."""
+        from bocli.sources import read_problem
+        from bocli.surrogates.dataset import Dataset
+        from bocli.surrogates.models import Models
+
+        review.require_usable(record)
+        problem = read_problem(record, asked)
+        described = [description.descriptors.tobytes() for description in problem.descriptions.values()]
+        space, plugins = problem.space, problem.plugins
+        basis = id(record.spec), record.rows(*ENDED), problem.related, space.labels, space.pool, described, plugins
+        if not self._models or self._basis != basis:
+            self._basis, self._models = basis, Models(Dataset(problem, self.device))
+        return self._models
+
+    def _load_the_engine(self, spec: Spec) -> None:
+        """Before the lock is taken, so that jobs in a queue do not also wait for each other's imports."""
+        if self.device or spec.strategy.has_a_model:
+            import bocli.optimize.shared  # noqa: F401
+            from bocli.device import choose_device
+
+            choose_device(self.device)
+
+
+def _say_which_explore(trials: list[Trial]) -> None:
+    if trials:
+        verb, they = ("explores", "it is") if len(trials) == 1 else ("explore", "they are")
+        reason = f"{they} predicted to do worse than the best, but the model is too unsure there to rule out better"
+        log.info("%s %s: %s.", numbered(trials).capitalize(), verb, reason)
+
+
+def _warn(remarks: Iterable[str | None]) -> None:
+    for remark in filter(None, remarks):
+        log.warning(remark)

@@ -1,0 +1,97 @@
+"""From a surrogate's name to a fitted model of one outcome at one level. Every such model is built here."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from torch import Tensor
+
+from bocli import defaults
+from bocli.plugins import Plugin
+from bocli.spec.outcomes import Outcome
+from bocli.surrogates import learners
+from bocli.surrogates.combinations import stacked
+from bocli.surrogates.ensemble import Ensemble
+from bocli.surrogates.hyperparameters import fit_gaussian_process
+from bocli.surrogates.likelihoods import Probit, WarpedGaussian
+from bocli.surrogates.surrogate import DerivedModel, Surrogate
+from bocli.surrogates.training_data import TrainingData
+from bocli.surrogates.transforms import OutcomeTransform, candidate_transforms
+
+
+@dataclass(frozen=True)
+class SurrogateBuilder:
+    surrogate: str | Plugin
+    rng: np.random.Generator
+    with_trees: bool = False  # for `auto`: where candidates are separate things, with no smooth path between them
+
+    def fit(
+        self, outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None
+    ) -> tuple[Surrogate, OutcomeTransform]:
+        """`below` is the transform of the next cheaper fidelity."""
+        if outcome.is_binary:
+            return fit_gaussian_process(data.X, Probit(data.Y, OutcomeTransform(outcome)), data.layout, self.rng)
+        transforms = candidate_transforms(outcome, data.Y)
+        if self.surrogate != "auto" and len(data) > 1:
+            linear = WarpedGaussian(data.Y, data.Yvar, transforms[:1])
+            return self._named(replace(data, Y=linear.targets, Yvar=linear.noise)), linear.transform
+        # A physical prior is of the outcome as declared, and a transform would bend it out of shape. A few results
+        # cannot choose a transform and a link to their sources at once. Boosted trees predict better without one.
+        too_few = data.layout.sources and len(data) < defaults.LEAST_TO_WARP_WITH_SOURCES
+        if outcome.prior or too_few or len(data) > defaults.WORTH_BOOSTING:
+            transforms = transforms[:1]
+        if below and data.layout.has_cheaper_fidelity and (inherited := below.standardising(data.Y)):
+            transforms.append(inherited)
+        likelihood = WarpedGaussian(data.Y, data.Yvar, transforms)
+        gp, transform = fit_gaussian_process(data.X, likelihood, data.layout, self.rng)
+        # Trees could not follow a source beyond the values that they have seen.
+        if not self.with_trees or data.layout.sources or len(data) < defaults.LEAST_FOR_TREES:
+            return gp, transform
+        Y = transform.transform(data.Y)
+        return stacked(gp, self._trees(data.X, Y, float(gp.posterior(data.X[:1]).noise)), Y), transform
+
+    def _trees(self, X: Tensor, Y: Tensor, noise: float) -> Ensemble:
+        if len(X) > defaults.WORTH_BOOSTING:
+            members, share = defaults.STACKED_BOOSTERS
+            return Ensemble.bagged(learners.boosting, members, X, Y, self.rng, share=share)
+        return Ensemble.bagged(learners.tree, defaults.STACKED_TREES, X, Y, self.rng, noise)
+
+    def _named(self, data: TrainingData) -> Surrogate:
+        """`data` is on the latent scale. Each library is imported only if it is used, since that takes time."""
+        X, Y = data.X, data.Y
+        match self.surrogate:
+            case Plugin() as build:
+                return _fit_in_the_unit_cube(build, data, self.rng)
+            case "gp":
+                from bocli.surrogates.botorch_model import fit_single_task_gp
+
+                return fit_single_task_gp(X, Y, data.Yvar, self.rng)
+            case "ridge" | "random-features" as name:
+                from bocli.surrogates.linear import BayesianLinear
+
+                return BayesianLinear(X, Y) if name == "ridge" else BayesianLinear.of_random_features(X, Y, self.rng)
+            case "neural":
+                from bocli.surrogates.network import fit_network
+
+                return fit_network(X, Y, self.rng)
+            case "symbolic":
+                from bocli.surrogates.symbolic import learner
+
+                learn = learner(X.cpu().numpy(), Y.cpu().numpy())
+            case "svr":
+                learn = learners.svr(X.cpu().numpy(), Y.cpu().numpy(), self.rng)
+            case name:
+                learn = learners.boosting if name == "boosting" else learners.tree
+        return Ensemble.bagged(learn, defaults.ENSEMBLE_MEMBERS[self.surrogate], X, Y, self.rng)
+
+
+def _fit_in_the_unit_cube(build: Plugin, data: TrainingData, rng: np.random.Generator) -> Surrogate:
+    """The columns of sources are on a latent scale, and the user was promised the unit cube."""
+    from bocli.surrogates.botorch_model import fit_plugin
+
+    if not data.layout.sources:
+        return fit_plugin(build, data.X, data.Y, rng)
+    low, high = data.X.aminmax(dim=0)
+    low[: -data.layout.sources], high[: -data.layout.sources] = 0, 1
+    span = (high - low).where(high > low, 1)
+    model = fit_plugin(build, (data.X - low) / span, data.Y, rng)
+    return DerivedModel(lambda X: model.posterior((X - low) / span), 1)

@@ -1,0 +1,61 @@
+"""What each mechanism of the default strategy is worth, and with --methods what each named method is.
+
+python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--methods]
+
+A mechanism is switched off through its constants in defaults.py. A saving of 1.2 means that bo needs 1.2 times the
+trials without it. The saving of a method is over random search.
+"""
+
+import math
+from typing import get_args
+
+from bocli import defaults
+from bocli.spec.execution import AcquisitionName, SurrogateName
+from tests.benchmarks import problems, race
+
+# mechanism: where it acts, and the constants without it
+MECHANISMS = {
+    "trees": ("tables", {"LEAST_FOR_TREES": math.inf}),
+    "ranks": ("tables", {"RANK_SHARE": 0}),
+    "transforms": ("tables functions", {"BAD_TAIL_WIDTHS": (), "GOOD_TAIL_WIDTHS": ()}),
+    "curves": ("tables functions", {"LOG_CURVE_VARIANCES": (-30, -30, -30)}),
+    "members": ("tables functions", {"KERNEL_FAMILIES": defaults.KERNEL_FAMILIES[4:5]}),
+    "anchors": ("tables", {"ANCHOR_SCATTER": 0}),
+    "alternation": ("tables", {"POOL_SIGMAS": (sum(defaults.POOL_SIGMAS) / 2,)}),
+    "label-lengthscales": ("tables", {"FEW_LABELS": 0}),
+    "wider-bounds": ("functions", {"WIDER_BOUNDS": ()}),
+    "spacing": ("functions", {"NOVEL_VARIANCE": 1e-300}),
+    "pending-noise": ("functions", {"PENDING_NOISE_SHARE": 1}),
+    "local-search": ("functions", {"LOCAL_SEARCH_ROUNDS": 0}),
+    "gradient": ("functions", {"GRADIENT_STEPS": 0}),
+}
+
+
+def methods():
+    left_out = ("auto", "ehvi", "random", "evolutionary")  # the default, the same as ei, the baseline, takes no pool
+    found = {name: {"surrogate": name} for name in get_args(SurrogateName)}
+    return found | {name: {"acquisition": name} for name in get_args(AcquisitionName) if name not in left_out}
+
+
+def main():
+    parser = race.parser(__doc__, seeds=10)
+    parser.add_argument("--methods", action="store_true", help="on the tables of the group `process`")
+    options = parser.parse_args()
+    groups = problems.suites(options.tables)
+    kinds = {"functions": groups.pop("functions"), "tables": [name for names in groups.values() for name in names]}
+
+    def compare(title, names, ours, theirs):
+        if pairs := [(race.curves(name, ours, options), race.curves(name, theirs, options)) for name in names]:
+            print(f"{title:32}{race.summary(pairs)}", flush=True)
+
+    for name in options.names or (methods() if options.methods else MECHANISMS):
+        if options.methods:
+            compare(name, groups.get("process", []), race.Bo(methods()[name]), "random")
+        else:
+            where, constants = MECHANISMS[name]
+            for kind in where.split():
+                compare(f"{name}, on {kind}", kinds[kind], race.Bo(), race.Bo(constants=constants))
+
+
+if __name__ == "__main__":
+    main()
