@@ -155,7 +155,7 @@ SVR, NETWORK = _Svr(), _Network()
 
 SIGMAS = 1.5
 FRONT_SIGMAS = 1.0  # a front always has gaps to fill, which is exploration enough
-POOL_SIGMAS: tuple[float, ...] = (0.5, 1.9)  # by turns. No pick can be a near copy, so half can harvest what half find.
+POOL_SIGMAS: tuple[float, ...] = (0.5, 1.9)  # picks alternate between exploiting and exploring
 WIDER_BOUNDS: tuple[tuple[float, float], ...] = (
     (4, 0.03),
     (10, 0.005),
@@ -200,7 +200,7 @@ SCREENING_SIGMAS = {
     "pi": 0.5,
     "thompson": 2,
     "knowledge-gradient": 2,
-}  # of a bound that is alike
+}  # of the bound that screens for each
 SWEEP_SIGMAS = 4  # at the start of a sweep
 SWEEP_POWER = 1.5  # so that more of its steps are near exploiting
 SWEEP_STEPS = 4  # for single suggestions
@@ -216,12 +216,13 @@ KG_RIVALS = 7
 
 # ---- Fidelities ----
 
+# The link is the share of the variance at the target that the cheapest level accounts for.
 ASSUMED_LINK = 0.4  # until results at the target say more
-WEAK_LINK = 0.3  # below which runs at the target are chosen as if there were no cheap level
+LINK_SIGMAS = 1.0  # standard errors that are taken off a correlation between levels
+WEAK_LINK = 0.3  # below which no cheap run is chosen, and half the members of the model ignore the cheap level
 CONFIRMATION_SHARE = 0.3  # of its improvement that a result is worth now, when it could also be confirmed later
 CHEAP_ADVANCE = 2.0  # runs at the target that cheap ones may cost before the first of those
-CHEAP_TRICKLE = 0.05  # and for each run at the target, with no link at all
-MOST_CHEAP_PER_RUN = 50  # and with a perfect link
+MOST_CHEAP_PER_RUN = 2.0  # and for each run at the target, with a close link
 SCREENING_OVERDRAFT = 1.5  # of that allowance, for cheap runs at a point that is about to go to the target
 RELATIVE_COST_POWER = 0.5  # one slow run is only some evidence that a point is slow
 TAIL_NODES = (
@@ -252,10 +253,12 @@ LARGE_CAMPAIGN = 1000  # trials. Its posterior is slow, and its best trials are 
 LARGE_CAMPAIGN_EFFORT = 0.5  # so the local search is shorter.
 LATER_EFFORT = 1 / 3  # for a shortlist that starts from the last one
 
-RAW_SAMPLES = 1024
+RAW_SAMPLES = 512
 MOST_MOVED = 256  # past trials that are moved into the region, to start from
 CHAINS = 32
 LOCAL_SEARCH_ROUNDS = 12
+ROUNDS_PER_SETTING = (1 / 3, 40)  # further ones, for up to so many settings
+ROUNDS_BEFORE_THE_GRADIENT = 4  # instead, where the gradient can move every setting freely
 NEIGHBOURS = 256  # in a round, of all chains together
 LEAST_NEIGHBOURS = 4  # of each chain
 CULLING_ROUNDS = 3
@@ -266,9 +269,11 @@ WIDE_MUTATIONS = 0.3  # the share that move many settings, and not about one
 REDRAWN_MUTATIONS = 0.2  # that draw their settings afresh
 ZEROING_MUTATIONS = 0.06  # that switch an ingredient off
 
-GRADIENT_STARTS = 4
-GRADIENT_STEPS = 16
-FIRST_STEP = 0.02
+GRADIENT_STARTS = 8
+GRADIENT_STEPS = 30  # at most
+GRADIENT_TOLERANCE = 0.02  # the rise in the logarithm of an acquisition that is worth
+PATIENCE = 2  # this many more steps
+FIRST_STEP = 0.05
 LARGEST_STEP = 0.2
 STEP_FACTORS = (0.5, 1.3)  # after overshooting, and otherwise
 

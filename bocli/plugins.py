@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -19,6 +19,8 @@ class Plugin:
     file: Path
     name: str
     code: CodeType
+    neighbours: tuple[object, ...]  # the names, sizes and times of the files beside it, so that an edit is noticed
+    _imported: dict[str, ModuleType] = field(default_factory=dict, compare=False)
 
     def __call__(self, *arguments: Any) -> Any:
         function = self._function
@@ -30,17 +32,32 @@ class Plugin:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Around the user's code. It can import its neighbours, and what it prints is no part of a batch."""
+        """Around the user's code. What it prints is no part of a batch.
+
+        It can import its neighbours, which are modules only meanwhile, since another campaign's may have their names.
+        """
         sys.path.insert(0, str(self.file.parent))
+        sys.modules.update(self._imported)
+        count = len(sys.modules)
         try:
             with redirect_stdout(sys.stderr):
                 yield
         except (Exception, SystemExit) as error:
-            lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == str(self.file)]
-            cause = sentence(f"{type(error).__name__}: {error}".strip(": \n"))
-            raise InputError(f"{self.file.name}:{lines[-1] if lines else self.name}: {cause}") from error
+            frames = [
+                at for at in traceback.extract_tb(error.__traceback__) if Path(at.filename).parent == self.file.parent
+            ]
+            where = (
+                f"{Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else f"{self.file.name}:{self.name}"
+            )
+            raise InputError(f"{where}: {sentence(f'{type(error).__name__}: {error}'.strip(': '))}") from error
         finally:
             sys.path.remove(str(self.file.parent))
+            for name, module in list(sys.modules.items())[count:] if len(sys.modules) > count else ():
+                stem = self.file.parent.joinpath(*name.split("."))
+                if getattr(module, "__dict__", {}).get("__file__") in (f"{stem}.py", str(stem / "__init__.py")):
+                    self._imported[name] = module
+            for name in self._imported:
+                sys.modules.pop(name, None)
 
     @cached_property
     def _function(self) -> Any:
@@ -50,6 +67,8 @@ class Plugin:
         with self.running():
             exec(self.code, vars(module))
         if not callable(function := getattr(module, self.name, None)):
-            known = [name for name, value in vars(module).items() if callable(value)]
+            known = [
+                name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
+            ]
             raise self.error(f"there is no such function. {hint(self.name, known)}")
         return function

@@ -61,7 +61,7 @@ def _columns(models: Models, names: Sequence[str], points: Points, level: Level)
         columns["p_failed"] = np.zeros(len(points))
         for rows, posterior in _posteriors(models, [SUCCESS], points, level):
             columns["p_failed"][rows] = 1 - log_probability_of_yes(posterior)[:, 0].exp().cpu().numpy()
-    if models.learnt_constraints:
+    if models.outcome_constraints:
         columns["p_feasible"] = _probability_of_feasibility(models, points).round(2)
     return columns
 
@@ -69,7 +69,7 @@ def _columns(models: Models, names: Sequence[str], points: Points, level: Level)
 def _probability_of_feasibility(models: Models, points: Points) -> Points:
     """That a measurement at the target keeps all the constraints."""
     data, names = models.data, constrained_outcomes(models)
-    rules, found = [*models.learnt_constraints, *data.spec.space_constraints], np.zeros(len(points))
+    rules, found = [*models.outcome_constraints, *data.spec.space_constraints], np.zeros(len(points))
 
     def probability(rows: Points, mean: Tensor, sd: Tensor) -> Points:
         inputs = data.space.values(data.typical(points[rows]), [name for rule in rules for name in rule.names])
@@ -102,11 +102,14 @@ def _posteriors(
 def _summary(posterior: GaussianPosterior, transform: OutcomeTransform, calibration: float) -> dict[str, Tensor]:
     mean = posterior.mean
     if transform.outcome.is_binary:
-        sd, probability = posterior.sd, transform.untransform(mean / (1 + posterior.variance).sqrt())
+        sd, probability = posterior.sd, transform.untransform(mean / (posterior.variance + posterior.noise).sqrt())
         moments = {"mean": probability, "sd": (probability * (1 - probability)).sqrt(), "median": probability}
     else:
         sd = calibration * (posterior.variance + posterior.noise).sqrt()
         Y = transform.untransform(marginal_samples(mean, sd, defaults.QUANTILE_SAMPLES))
         moments = {"mean": Y.mean(dim=0), "sd": Y.std(dim=0, correction=0), "median": transform.untransform(mean)}
-    low, high = transform.untransform(torch.stack([mean - Z90 * sd, mean + Z90 * sd])).aminmax(dim=0)
+    ends = torch.stack([mean - Z90 * sd, mean + Z90 * sd]) / (
+        posterior.noise.sqrt() if transform.outcome.is_binary else 1
+    )
+    low, high = transform.untransform(ends).aminmax(dim=0)
     return moments | {"low": low, "high": high, "latent": mean, "latent_sd": sd}

@@ -40,14 +40,16 @@ def read_problem(record: Record, asked: Iterable[Trial] = (), *, for_a_model: bo
     space = SearchSpace(spec, read_pool(spec), [*trials, *asked, *(row for other in related for row in other.trials)])
     descriptions = {name: _describe(spec, name, each) for name, each in space.labels.items() if each and for_a_model}
     parts = {key: getattr(spec.strategy, key) for key in ("surrogate", "acquisition")}
-    plugins = {name: _read_plugin(spec, key, name) for key, name in parts.items() if is_a_function(name)}
+    plugins = {
+        name: read_plugin(spec, name, spec.where("strategy", key)) for key, name in parts.items() if is_a_function(name)
+    }
     return Problem(space, trials, len(record.trials), Account(record), related, descriptions, plugins)
 
 
-def _read_plugin(spec: Spec, key: str, reference: str) -> Plugin:
-    """Finds the faults that show without running the file."""
+def read_plugin(spec: Spec, reference: str, where: str) -> Plugin:
+    """Finds the faults that show without running the file. `where` begins the message about them."""
     path, name = reference.rsplit(":", 1)
-    file, where = (spec.folder / Path(path).expanduser()).absolute(), spec.where("strategy", key)
+    file = (spec.folder / Path(path).expanduser()).resolve()
     try:
         code = compile(source := file.read_bytes(), str(file), "exec", dont_inherit=True)
     except OSError as error:
@@ -57,7 +59,8 @@ def _read_plugin(spec: Spec, key: str, reference: str) -> Plugin:
     if name not in code.co_names and not re.search(rb"import +\*", source):
         defined = re.findall(r"^(?:def|class) (\w+)", source.decode(errors="replace"), re.MULTILINE)
         raise InputError(f'{where}: {path} has no function "{name}". {hint(name, defined)}')
-    return Plugin(file, name, code)
+    states = ((each, each.stat()) for each in sorted(file.parent.glob("*.py")) if each.is_file())
+    return Plugin(file, name, code, tuple((each, state.st_size, state.st_mtime_ns) for each, state in states))
 
 
 def _describe(spec: Spec, name: str, values: list[str]) -> Description:

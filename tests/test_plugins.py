@@ -17,6 +17,9 @@ MINE = """
     from botorch import acquisition, fit_gpytorch_mll
     from botorch.models import SingleTaskGP
     from botorch.models.deterministic import GenericDeterministicModel
+    from botorch.models.ensemble import EnsembleModel
+    from botorch.models.map_saas import EnsembleMapSaasSingleTaskGP
+    from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
     Path(__file__).with_name("ran").touch()
@@ -30,6 +33,27 @@ MINE = """
 
     def peak_at_four_fifths(train_X, train_Y):
         return GenericDeterministicModel(lambda X: -(X - 0.8).square().sum(dim=-1, keepdim=True))
+
+    def weighted(train_X, train_Y):
+        class Pair(EnsembleModel):
+            _num_outputs = 1
+
+            def forward(self, X):
+                return torch.stack([X, -X], dim=-3)
+
+        return Pair(weights=torch.tensor([0.99, 0.01]))
+
+    def mixture(train_X, train_Y):
+        model = EnsembleMapSaasSingleTaskGP(train_X, train_Y, num_taus=2)
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        return model
+
+    def improvement(model, train_X, train_Y, X_pending):
+        return acquisition.LogExpectedImprovement(model, train_Y.max())
+
+    def hypervolume(model, train_X, train_Y, X_pending):
+        boxes = FastNondominatedPartitioning(train_Y.new_full((2,), -3), train_Y)
+        return acquisition.multi_objective.ExpectedHypervolumeImprovement(model, [-3, -3], boxes)
 
     def noisy(model, train_X, train_Y, X_pending):
         return acquisition.qLogNoisyExpectedImprovement(model, train_X, X_pending=X_pending)
@@ -78,9 +102,14 @@ def test_the_users_acquisition_is_repeatable_and_finds_the_optimum(folder, surro
     assert play(campaign, bowl, 2, batch=2)["y"].max() > -0.01
 
 
-def test_an_analytic_acquisition_gives_a_batch_of_different_points(folder):
-    points = with_results(folder, count=5, width=2, strategy={"acquisition": "mine.py:bound"}).suggest(3)
-    points = points.filter(like="x").to_numpy()
+@pytest.mark.parametrize(("function", "objectives"), [("bound", "y"), ("hypervolume", "yz")])
+def test_an_analytic_acquisition_gives_a_batch_of_different_points(folder, function, objectives):
+    spec = {
+        "objectives": {name: {"goal": "maximize"} for name in objectives},
+        "strategy": {"acquisition": f"mine.py:{function}"},
+    }
+    campaign = with_results(folder, lambda rows: {"y": bowl(rows), "z": rows["x0"]}, count=5, width=2, **spec)
+    points = campaign.suggest(3).filter(like="x").to_numpy()
     assert np.linalg.norm(points[:, None] - points, axis=2)[np.triu_indices(3, 1)].min() > 0.05
 
 
@@ -88,6 +117,39 @@ def test_the_users_acquisition_decides_within_the_constraints(folder):
     spec = {"outcomes": {"p": {}}, "constraints": ["p <= 0.7"], "strategy": {"acquisition": "mine.py:worst"}}
     campaign = with_results(folder, lambda rows: {"y": -rows["x0"], "p": rows["x0"]}, width=1, **spec)
     assert campaign.suggest()["x0"][0] == pytest.approx(0.7, abs=0.02)
+
+
+def test_an_infeasible_result_is_nothing_for_the_users_acquisition_to_beat(folder):
+    spec = {"outcomes": {"w": {}}, "constraints": ["w >= 0.55"], "strategy": {"acquisition": "mine.py:improvement"}}
+    campaign = with_results(folder, lambda rows: {"y": bowl(rows), "w": rows["x0"]}, width=1, **spec)
+    assert campaign.suggest()["x0"][0] == pytest.approx(0.56, abs=0.012)
+
+
+@pytest.mark.parametrize("function", ["weighted", "mixture"])
+def test_the_members_of_an_ensemble_are_averaged_as_botorch_does(folder, function):
+    campaign = with_results(folder, lambda rows: rows["x0"], width=1, strategy={"surrogate": f"mine.py:{function}"})
+    X, y = campaign.encode([{"x0": 0.2}, {"x0": 0.9}]), campaign.trials()["y"]
+    posterior = campaign.model().posterior(X)
+    latent = (posterior.mean if function == "weighted" else posterior.mixture_mean).detach()[:, 0].numpy()
+    assert campaign.predict(campaign.decode(X))["y_mean"].tolist() == pytest.approx(
+        y.mean() + y.std() * latent, abs=1e-4
+    )
+
+
+def test_each_campaign_has_its_own_neighbours(folder):
+    def predicted(name, sign):
+        campaign = with_results(folder / name, width=1, strategy={"surrogate": "mine.py:peak_at_four_fifths"})
+        write(folder / name / "mine.py", MINE.replace("-(X - 0.8)", "__import__('helper').SIGN * (X - 0.8)"))
+        write(folder / name / "helper.py", f"SIGN = {sign}")
+        return campaign.predict({"x0": 0})["y_mean"][0]
+
+    assert predicted("a", 1) > predicted("b", -1)
+
+
+def test_a_model_of_ones_own_can_be_cross_validated_beside_the_default(bo, folder):
+    with_results(folder, width=1)
+    found = bo("cross-validate", "--surrogate", "auto,mine.py:peak_at_four_fifths").frame
+    assert found["r2"][0] > 0.9 > found["r2"][1]
 
 
 def test_only_commands_that_fit_a_model_run_the_file_and_never_that_of_a_related_campaign(bo, folder):

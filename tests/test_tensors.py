@@ -71,6 +71,7 @@ def test_the_gradient_includes_that_of_a_physical_prior(folder):
     [
         (lambda model: acquisition.LogExpectedImprovement(model, model.train_Y.max()), 1),
         (lambda model: acquisition.qLogNoisyExpectedImprovement(model, model.train_X), 2),
+        (lambda model: acquisition.qLowerBoundMaxValueEntropy(model, model.train_X, X_pending=model.train_X[:1]), 1),
         (lambda model: acquisition.qKnowledgeGradient(model, num_fantasies=4), 1),
     ],
 )
@@ -142,6 +143,12 @@ class TestEncoding:
 def test_a_wrong_argument_is_named(folder, call, message):
     with pytest.raises(InputError, match=message):
         call(with_results(folder))
+
+
+def test_a_negative_value_on_a_log_scale_is_refused(folder):
+    campaign = write_campaign(folder, parameters={"r": {"type": "continuous", "bounds": [1e-4, 1], "scale": "log"}})
+    with pytest.raises(InputError, match="r: -1 is negative"):
+        campaign.encode({"r": -1})
 
 
 def test_a_model_needs_results(folder):

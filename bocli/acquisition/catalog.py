@@ -48,9 +48,9 @@ def build_screening(state: SearchState, turn: Turn, rng: np.random.Generator) ->
         case name if name in plugins and len(state.objectives) == len(spec.objectives):
             from bocli.acquisition.custom import CustomAcquisition
 
-            function: AcquisitionFunction = CustomAcquisition(plugins[name], state, rng)
+            return CustomAcquisition(plugins[name], state, rng)
         case name if name in defaults.SCREENING_SIGMAS:
-            function = ConfidenceBoundImprovement(state, defaults.SCREENING_SIGMAS[name])
+            function: AcquisitionFunction = ConfidenceBoundImprovement(state, defaults.SCREENING_SIGMAS[name])
         case "ucb":
             function = ConfidenceBoundImprovement(state, defaults.UCB_SIGMAS)
         case "exploit":

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from botorch.acquisition.acquisition import AcquisitionFunction
+from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from bocli import defaults
 from bocli.acquisition.state import SearchState
+from bocli.surrogates.posterior import ConditionedPosterior, GaussianPosterior
 
 
 class ConfidenceBoundImprovement(AcquisitionFunction):  # type: ignore[misc]
@@ -26,19 +28,16 @@ class ConfidenceBoundImprovement(AcquisitionFunction):  # type: ignore[misc]
         """
         super().__init__(state.conditioned_model)
         self.merit, self.front, self.sigmas, self.wider = state.merit, state.front, sigmas, wider
-        self.spaced = spaced and len(state.pending.X_all) > 0
+        self.spaced = spaced
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         posterior = self.model.posterior(X[:, 0])
         improvement = self.front.improvement(self.merit.upper_bound(posterior, self.sigmas))
         for sigmas, share in self.wider:
             further = self.front.improvement(self.merit.upper_bound(posterior, sigmas))
             improvement = torch.where(further > 0, improvement.maximum(share * further), improvement)
-        score = self.front.log(improvement)
-        if self.spaced:
-            variance_left = (posterior.variance / posterior.base.variance).mean(dim=-1)
-            score = score + (variance_left / defaults.NOVEL_VARIANCE).clamp_max(1).log()
-        return score
+        return self.front.log(improvement) + (_log_novelty(posterior) if self.spaced else 0)
 
 
 class Uncertainty(AcquisitionFunction):  # type: ignore[misc]
@@ -54,8 +53,18 @@ class Uncertainty(AcquisitionFunction):  # type: ignore[misc]
         super().__init__(state.conditioned_model)
         self.is_binary = [goal.is_binary for goal in state.merit.goals]
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         posterior = self.model.posterior(X[:, 0])
-        log_wrong = torch.special.log_ndtr(-posterior.mean.abs() / posterior.sd)
-        score: Tensor = posterior.sd.log() + defaults.BOUNDARY_WEIGHT * X.new_tensor(self.is_binary) * log_wrong
-        return score.mean(dim=-1)
+        if not any(self.is_binary):
+            return posterior.sd.log().mean(dim=-1)
+        alone = posterior.base if isinstance(posterior, ConditionedPosterior) else posterior
+        log_wrong = X.new_tensor(self.is_binary) * torch.special.log_ndtr(-alone.mean.abs() / alone.sd)
+        return (posterior.sd.log() + defaults.BOUNDARY_WEIGHT * log_wrong).mean(dim=-1) + _log_novelty(posterior)
+
+
+def _log_novelty(posterior: GaussianPosterior) -> Tensor | float:
+    """0, except at points where pending trials have removed most of the variance."""
+    if not isinstance(posterior, ConditionedPosterior):
+        return 0
+    return ((posterior.variance / posterior.base.variance).mean(dim=-1) / defaults.NOVEL_VARIANCE).clamp_max(1).log()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from botorch.acquisition.acquisition import AcquisitionFunction
+from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from bocli import defaults
@@ -21,12 +22,12 @@ EVEN_ODDS = math.log(0.5)
 
 
 def constrained_outcomes(models: Models) -> list[str]:
-    return [name for name in models.data.spec.results if any(name in rule.names for rule in models.learnt_constraints)]
+    return [name for name in models.data.spec.results if any(name in rule.names for rule in models.outcome_constraints)]
 
 
 def log_probability_of_yes(posterior: GaussianPosterior) -> Tensor:
     """`... x q x m`, from a classifier's latent posterior."""
-    return torch.special.log_ndtr(posterior.mean / (1 + posterior.variance).sqrt())
+    return torch.special.log_ndtr(posterior.mean / (posterior.variance + posterior.noise).sqrt())
 
 
 def log_probability_of_rules(
@@ -40,7 +41,6 @@ def log_probability_of_rules(
     transforms = {name: models[name].transform for name in constrained_outcomes(models)}
     values, log_weights = dict(inputs), mean.new_zeros(defaults.FEASIBILITY_SAMPLES, len(mean))
     if transforms:
-        sd = torch.where(sd.new_tensor([t.outcome.is_binary for t in transforms.values()]) > 0, (1 + sd**2).sqrt(), sd)
         samples = marginal_samples(mean, sd, defaults.FEASIBILITY_SAMPLES).detach()
         for (name, transform), latent in zip(transforms.items(), samples.unbind(-1), strict=True):
             found = transform.untransform(latent)
@@ -66,7 +66,7 @@ class Feasibility:
 
     @property
     def is_certain(self) -> bool:
-        return not (self.success or self.models.learnt_constraints)
+        return not (self.success or self.models.outcome_constraints)
 
     def log_probability(self, X: Tensor, *, cautious: bool = False) -> Tensor:
         """A trend that points into a failing region promises much. So if `cautious`, poor odds count several times."""
@@ -74,20 +74,21 @@ class Feasibility:
         if self.success:
             total = log_probability_of_yes(self.success.posterior(X))[:, 0]
             total = total + cautious * defaults.FAILURE_CAUTION * (total - EVEN_ODDS).clamp_max(0)
-        if rules := self.models.learnt_constraints:
+        if rules := self.models.outcome_constraints:
             inputs = self.models.data.inputs_at(X, [name for rule in rules for name in rule.names])
             posterior = self.outcomes.posterior(X) if self.outcomes else None
-            mean, sd = (posterior.mean, posterior.sd) if posterior else (X[:, :0], X[:, :0])
+            mean, sd = (posterior.mean, self._sd(posterior)) if posterior else (X[:, :0], X[:, :0])
             total = total + log_probability_of_rules(self.models, rules, inputs, mean, sd)
         return total
 
+    def _sd(self, posterior: GaussianPosterior) -> Tensor:
+        """Of the outcomes without noise, except that the noise of a binary one is what makes it a matter of chance."""
+        is_binary = [self.models.data.outcome(name).is_binary for name in constrained_outcomes(self.models)]
+        return (posterior.sd**2 + posterior.noise * posterior.noise.new_tensor(is_binary)).sqrt()
+
 
 class FeasibilityWeighted(AcquisitionFunction):  # type: ignore[misc]
-    """Another acquisition times the probability of feasibility (Gardner et al. 2014), in logarithms.
-
-    A score that is no logarithm may have any sign, and cannot be multiplied. It then keeps its order among the points
-    that are likelier than not to be feasible, and all others come after them.
-    """
+    """Another acquisition times the probability of feasibility (Gardner et al. 2014), in logarithms."""
 
     _log = True
 
@@ -95,12 +96,9 @@ class FeasibilityWeighted(AcquisitionFunction):  # type: ignore[misc]
         super().__init__(acquisition.model)
         self.acquisition, self.feasibility = acquisition, feasibility
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
-        score: Tensor = self.acquisition(X)
-        log_probability = self.feasibility.log_probability(X[:, 0], cautious=True)
-        if self.acquisition._log:
-            return score + log_probability
-        return score.asinh().where(log_probability > EVEN_ODDS, log_probability - 1000)  # asinh is above -711
+        return self.acquisition(X) + self.feasibility.log_probability(X[:, 0], cautious=True)
 
 
 class FeasibilitySearch(AcquisitionFunction):  # type: ignore[misc]
@@ -112,6 +110,7 @@ class FeasibilitySearch(AcquisitionFunction):  # type: ignore[misc]
         super().__init__(model)
         self.feasibility = feasibility
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         models = filter(None, [self.model, self.feasibility.outcomes])
         log_sd = torch.cat([model.posterior(X[:, 0]).sd for model in models], dim=-1).log().mean(dim=-1)

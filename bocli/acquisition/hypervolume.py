@@ -42,15 +42,15 @@ class ParetoFront:
         return replace(self, radii=torch.zeros_like(self.radii)).including(merits)
 
     def improvement(self, merits: Tensor) -> Tensor:
-        """What each point would add. For one that adds nothing, a negative number: how far it falls short."""
+        """What each point would add, `...`. For one that adds nothing, a negative number: how far it falls short."""
         return self._improvement(self._radii(merits))
 
     def joint_improvement(self, merits: Tensor) -> Tensor:
-        """What a batch, `... x q x m`, would add together."""
+        """What a batch, `... x q x m`, would add together: `...`."""
         return self._improvement(self._radii(merits).amax(dim=-2))
 
     def shortfall(self, merits: Tensor) -> Tensor:
-        """How far behind the front each point lies, along the ray where it comes nearest. Negative if it is ahead."""
+        """How far behind the front each point lies, `...`, along the ray where it is nearest. Negative if ahead."""
         return (self.radii - self._radii(merits)).amin(dim=-1)
 
     def log(self, improvement: Tensor) -> Tensor:

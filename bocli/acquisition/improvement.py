@@ -11,6 +11,7 @@ from botorch.acquisition.multi_objective import logei
 from botorch.acquisition.multi_objective.objective import GenericMCMultiOutputObjective
 from botorch.acquisition.objective import GenericMCObjective
 from botorch.sampling import SobolQMCNormalSampler
+from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from bocli import defaults
@@ -31,6 +32,7 @@ class ProbabilityOfImprovement(AcquisitionFunction):  # type: ignore[misc]
         super().__init__(state.conditioned_model)
         self.merit, self.front = state.merit, state.front
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         posterior = self.model.posterior(X[:, 0])
         samples = marginal_samples(posterior.mean, posterior.sd, defaults.IMPROVEMENT_SAMPLES // 2)
@@ -75,6 +77,7 @@ class NoisyImprovementAlongRays(AcquisitionFunction):  # type: ignore[misc]
         super().__init__(model)
         self.merit, self.normals = state.merit, X_baseline.new_tensor(rng.standard_normal((count, 1, m)))
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         posterior = self.model.posterior(X[:, 0])
         samples = self.merit(posterior.mean + posterior.sd * self.normals)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import torch
 from botorch.acquisition.acquisition import AcquisitionFunction
+from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from bocli import defaults
@@ -29,6 +30,7 @@ class KnowledgeGradient(AcquisitionFunction):  # type: ignore[misc]
             X_shortlist = X_shortlist[promise.argsort()[-defaults.KG_RIVALS :]]
         self.rivals = self.model.posterior(X_shortlist)
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         posterior = self.model.posterior(X[:, 0])
         # b x (1 + rivals) x m: each prediction, and how far it moves for each standard deviation of the result.
@@ -60,6 +62,7 @@ class MultiFidelityKnowledgeGradient(AcquisitionFunction):  # type: ignore[misc]
         run, target = self.model.posterior(X), self.model.posterior(self.project(X))
         return torch.abs(target.covariance(run)[..., 0, 0] / (run.variance + run.noise + JITTER)[:, 0].sqrt())
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         state, at_target = self.state, (self.project(X) == X).all(dim=-1)
         mean, shifts = self.model.posterior(self.project(X)[:, 0]).mean, self.shifts(X)

@@ -38,7 +38,7 @@ class Merit:
         return (merits - self.origin) / self.span
 
     def quantile(self, mean: Tensor, sd: Tensor, sigmas: float) -> Tensor:
-        """Each merit at the quantile that lies this many standard deviations up a normal."""
+        """From `... x m` latent moments: each merit at the quantile that lies this many sd up a normal."""
         merits = self(mean + sigmas * sd)
         if any(matched := [goal.target is not None for goal in self.goals]):  # where a higher outcome is no better
             samples = self(marginal_samples(mean, sd, defaults.QUANTILE_SAMPLES))

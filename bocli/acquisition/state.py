@@ -26,7 +26,7 @@ from bocli.surrogates.tabulated import Tabulated
 
 @dataclass(frozen=True)
 class Pending:
-    """The one place where trials without results are allowed for."""
+    """The points without results, and the one way in which any model is conditioned on them."""
 
     X: Tensor  # p x d: the pending trials, and the picks so far
     X_exhausted: Tensor  # finished trials where the model is still unsure, though going there again would not help
@@ -53,7 +53,7 @@ class SearchState:
     merit: Merit
     front: ParetoFront  # of the predictions at X_baseline
     predicted_front: ParetoFront  # of those at all feasible points that were tried, at any fidelity
-    X_baseline: Tensor  # the feasible points that were run at the target, or soon will be
+    X_baseline: Tensor  # n x d: the feasible points that were run at the target, or soon will be
     tried: Points  # the most promising of all that were tried, from which a local search can start
     seeks_feasibility: bool  # whether nothing feasible is known, so that the objectives have to wait
     X_shortlist: Tensor | None = None
@@ -67,14 +67,14 @@ class SearchState:
         return self.pending.condition_constraints(self.feasibility)
 
     def with_pick(self, X: Tensor, mean: Tensor, *, is_feasible: bool) -> "SearchState":
-        """One more pending point, `1 x d`. It is expected to give `mean`, so the next pick has to add more."""
+        """One more pending point, `1 x d`. The fronts count on its `mean`, `1 x m`, so the next has to add more."""
         at_target, merit = torch.equal(X, self.models.data.at_level(X)), self.merit(mean)
         return replace(
             self,
             pending=replace(self.pending, X=torch.cat([self.pending.X, X])),
             front=self.front.including(merit) if is_feasible and at_target else self.front,
             predicted_front=self.predicted_front.including(merit) if is_feasible else self.predicted_front,
-            X_baseline=torch.cat([self.X_baseline, X]) if at_target else self.X_baseline,
+            X_baseline=torch.cat([self.X_baseline, X]) if is_feasible and at_target else self.X_baseline,
         )
 
     def tabulated(self, X_shortlist: Tensor, X_others: Tensor) -> "SearchState":
@@ -130,7 +130,7 @@ def initial_state(
         predicted_front=empty.including(merits[is_feasible]),
         X_baseline=X[is_confirmed],
         tried=tried,
-        seeks_feasibility=SUCCESS in objectives or bool(models.learnt_constraints and not feasible.any()),
+        seeks_feasibility=SUCCESS in objectives or bool(models.outcome_constraints and not feasible.any()),
     )
 
 
@@ -138,7 +138,7 @@ def _are_feasible(trials: list[Trial], X: Tensor, feasibility: Feasibility) -> M
     """As measured at the target, or else as predicted."""
     models, spec = feasibility.models, feasibility.models.data.spec
     passing, constrained = (
-        set(map(id, satisfying(spec, trials, models.learnt_constraints))),
+        set(map(id, satisfying(spec, trials, models.outcome_constraints))),
         constrained_outcomes(models),
     )
     feasible: Mask = (feasibility.log_probability(X) > EVEN_ODDS).cpu().numpy()

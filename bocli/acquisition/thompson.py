@@ -2,6 +2,7 @@
 
 import numpy as np
 from botorch.acquisition.acquisition import AcquisitionFunction
+from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from bocli.acquisition.state import SearchState
@@ -18,5 +19,6 @@ class ThompsonSample(AcquisitionFunction):  # type: ignore[misc]
         (sample,) = self.model.posterior(X_shortlist).sample_with(rng, 1)
         self.scores, self.index = state.front.log(state.front.improvement(state.merit(sample))), RowIndex(X_shortlist)
 
+    @t_batch_mode_transform(expected_q=1)
     def forward(self, X: Tensor) -> Tensor:
         return self.scores[self.index(X[:, 0])]

@@ -11,8 +11,9 @@ from sklearn import metrics
 
 from bocli.errors import InputError
 from bocli.predictions import predict
+from bocli.sources import read_plugin
 from bocli.space.space import Points
-from bocli.spec.execution import SurrogateName
+from bocli.spec.execution import SurrogateName, is_a_function
 from bocli.spec.schema import Spec
 from bocli.surrogates.dataset import Dataset
 from bocli.surrogates.models import Models
@@ -88,7 +89,7 @@ def outcome_names(spec: Spec, asked: list[str] | None) -> list[str]:
 
 
 def surrogate_names(spec: Spec, asked: list[str]) -> list[str]:
-    for name in (name for name in asked if name not in (*get_args(SurrogateName), spec.strategy.surrogate)):
+    for name in (name for name in asked if name not in get_args(SurrogateName) and not is_a_function(name)):
         raise InputError(f'--surrogate: there is no surrogate "{name}". {hint(name, get_args(SurrogateName))}')
     return list(dict.fromkeys(asked)) or [spec.strategy.surrogate]
 
@@ -131,10 +132,13 @@ def cross_validate(
     folds = min(folds, points, 1 + int(np.bincount(fold[rows]).cumsum().searchsorted(enough)))
     rows = rows[fold[rows] < folds]
     measured, found = np.array([data.trials[row][name] for row in rows], dtype=float), dict[str, Any]()
+    problem = data.problem
+    if surrogate and is_a_function(surrogate):
+        problem = replace(problem, plugins={surrogate: read_plugin(data.spec, surrogate, "--surrogate")})
     for number in range(folds):
         log.debug("%s: fold %d of %d", name, number + 1, folds)
         rest = [trial for trial, its in zip(data.trials, fold, strict=True) if its != number]
-        blind = Models(Dataset(replace(data.problem, trials=rest), str(data.device))).fit([name], surrogate)
+        blind = Models(Dataset(replace(problem, trials=rest), str(data.device))).fit([name], surrogate)
         held = fold[rows] == number
         predicted = predict(blind, name, data.points[rows[held]])
         latent = blind[name].transform.transform(data.tensor(measured[held])).cpu().numpy()

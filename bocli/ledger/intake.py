@@ -84,6 +84,9 @@ def query(record: Record, table: Table) -> tuple[list[Trial], list[Trial]]:
         blank = [index for index, row in enumerate(rows) if name not in row and index not in faulty]
         for index in blank if name in table.header else [None] * bool(blank):
             table.fault(index, f"{name}: is empty" if name in table.header else f'there is no column "{name}"')
+    for name in (name for name, parameter in spec.inputs.items() if parameter.scale == "log"):
+        for index in (index for index, row in enumerate(rows) if row.get(name, 0) < 0):
+            table.fault(index, f"{name}: {rows[index][name]:g} is negative, and has no place on a log scale")
     texts = ({name: cell for name, cell in table.row(index).items() if cell} for index in range(len(table)))
     return [text | row for text, row in zip(texts, rows, strict=True)], rows
 

@@ -35,7 +35,7 @@ class Batch:
         return other
 
     @property
-    def missing(self) -> int:
+    def remaining(self) -> int:
         return self.size - len(self.picks) if self.levels() else 0
 
     def levels(self) -> list[Level]:

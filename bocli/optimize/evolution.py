@@ -11,7 +11,7 @@ from bocli import defaults
 from bocli.ledger.standing import scaled_merits
 from bocli.optimize.batch import Batch
 from bocli.optimize.design import add_design, with_new_shared_values
-from bocli.space.region import GridRegion, Region
+from bocli.space.region import BoxRegion, Region
 from bocli.space.space import Points
 from bocli.spec.schema import Spec
 from bocli.store.trial import OBSERVED, Trial, values_of
@@ -24,22 +24,22 @@ def evolve(batch: Batch, region: Region) -> Region:
     """Fill the batch, and return the region with its shared values."""
     spec, size, trials = batch.spec, batch.spec.strategy.population, batch.problem.trials
     done = [trial for trial in trials if trial["status"] in OBSERVED and trial.keys() >= {*spec.objectives}]
-    if not batch.missing or (region := with_new_shared_values(batch, region, "random")).free_shared:
+    if not batch.remaining or (region := with_new_shared_values(batch, region, "random")).free_shared:
         return region
-    assert isinstance(region, GridRegion)
-    if (short := min(size - len(trials), batch.missing)) > 0:
+    assert isinstance(region, BoxRegion)
+    if (short := min(size - len(trials), batch.remaining)) > 0:
         _seed_from_related(batch, region, min(short, max(size // 2 - len(trials), 0)))
         method = "random" if batch.space.shared else spec.strategy.initial_design
         add_design(batch, region, short - len(batch.picks), method)
-    if len(done) >= 2 and batch.missing:
+    if len(done) >= 2 and batch.remaining:
         parents = batch.space.points(_survivors(spec, done, size, region.rng))
         for _ in range(_ATTEMPTS):
-            if batch.missing:
-                batch.fill(_offspring(region, parents, 2 * batch.missing + 8), spec.target, SOURCE, batch.missing)
-    return add_design(batch, region, batch.missing, "random") if batch.missing else region
+            if batch.remaining:
+                batch.fill(_offspring(region, parents, 2 * batch.remaining + 8), spec.target, SOURCE, batch.remaining)
+    return add_design(batch, region, batch.remaining, "random") if batch.remaining else region
 
 
-def _seed_from_related(batch: Batch, region: GridRegion, count: int) -> None:
+def _seed_from_related(batch: Batch, region: BoxRegion, count: int) -> None:
     """The best points of related campaigns, filled out at random where those lack a parameter."""
     spec, rng = batch.spec, region.rng
     for other in batch.problem.related:
@@ -106,7 +106,7 @@ def _select(costs: Points, violation: Points | None, size: int, rng: np.random.G
     return kept[np.argsort(ranks[kept], kind="stable")]
 
 
-def _offspring(region: GridRegion, parents: Points, count: int) -> Points:
+def _offspring(region: BoxRegion, parents: Points, count: int) -> Points:
     """Binary tournaments, simulated binary crossover and polynomial mutation, in the unit cube."""
     from pymoo.core.population import Population
     from pymoo.core.problem import Problem

@@ -1,8 +1,8 @@
 """Choosing the level of a run, by its knowledge gradient for its cost."""
 
 import math
+from statistics import fmean
 
-import numpy as np
 from torch import Tensor
 
 from bocli import defaults
@@ -16,7 +16,6 @@ from bocli.spec.schema import Level
 def choose_level(
     batch: Batch,
     state: SearchState,
-    link: float,
     points: Points,
     levels: list[Level],
     X: Tensor,
@@ -27,6 +26,7 @@ def choose_level(
 
     X is `levels x N x d` and `is_open` is `levels x N`. `scores` are those of the acquisition, at the target.
     """
+    link = fmean(state.models[name].link for name in state.objectives)
     account, value = batch.account, MultiFidelityKnowledgeGradient(state, state.models.data.at_level, link)
     posterior, feasible = state.conditioned_model.posterior(X[0]), state.conditioned_feasibility.log_probability(X[0])
     relative_costs = scores.new_tensor(batch.relative_costs(points)) ** defaults.RELATIVE_COST_POWER
@@ -49,7 +49,9 @@ def choose_level(
             return place + 1, index
     if is_last:  # it comes last, to confirm the best prediction
         return 0, best_at_target(0)
-    if link < defaults.WEAK_LINK or state.seeks_feasibility:
+    if link < defaults.WEAK_LINK:
+        return 0, int(scores.where(is_open[0], -math.inf).argmax())
+    if state.seeks_feasibility:
         best = int(scores.where(is_open[0], -math.inf).argmax())
     else:  # the exploring is left to the cheap level, as far as it can do it
         best = best_at_target(defaults.SIGMAS * (1 - link))
@@ -67,31 +69,5 @@ def _cheap_spending(batch: Batch, link: float) -> float:
     runs = sum(trial.get("fidelity") == target for trial in (*batch.problem.trials, *batch.picks))
     levels = (trial.get("fidelity", target) for trial in account.charged)
     cheap = sum(account.expected(level) for level in levels if level != target)
-    for_each_run = defaults.CHEAP_TRICKLE + link**2 / (1 - link + 1 / defaults.MOST_CHEAP_PER_RUN)
+    for_each_run = min(link**2 / max(1 - link, 1e-9), defaults.MOST_CHEAP_PER_RUN) if link >= defaults.WEAK_LINK else 0
     return float(cheap / ((defaults.CHEAP_ADVANCE + for_each_run * runs) * account.expected(target)))
-
-
-def estimate_link(state: SearchState) -> float:
-    """The share of the variance of results at the target that the cheapest level has been seen to account for.
-
-    The first runs at the target are all near the top, where a correlation shows little. But if the two levels are in
-    the same unit, even one result that is near its cheap prediction, and far from the usual, says much.
-    """
-    data, spec, shares = state.models.data, state.models.data.spec, []
-    for name in state.objectives:
-        known, model = data.results(name).values(), state.models[name]
-        rows = [trial for trial in known if trial.get("fidelity") == spec.target][-defaults.MOST_TUNED :]
-        others = [trial[name] for trial in known if trial.get("fidelity") == spec.levels[0]]
-        if not rows or len(set(others)) < 2 or name not in spec.results:
-            return defaults.ASSUMED_LINK
-        latent = model.surrogate.posterior(data.encode(data.space.points(rows), spec.levels[0])).mean[:, 0]
-        cheap = model.transform_at(spec.levels[0]).untransform(latent).cpu().numpy()
-        exact = np.array([trial[name] for trial in rows])
-        error = np.mean((exact - cheap) ** 2)
-        agreement = 1 - error / max(np.mean((exact - np.median(others)) ** 2), 1e-300)
-        share, freedom = defaults.ASSUMED_LINK, len(rows) - 2
-        if freedom > 0:  # the adjusted R², with the assumed link counting as one more result
-            squared = np.corrcoef(exact, cheap)[0, 1] ** 2 if np.ptp(exact) and np.ptp(cheap) else 0
-            share = (share + freedom * max(0, 1 - (1 - squared) * (freedom + 1) / freedom)) / (freedom + 1)
-        shares.append(max(share, agreement if error < 2 * np.var(others) else 0))  # unrelated draws differ by that
-    return float(np.mean(shares))

@@ -10,12 +10,15 @@ import torch
 
 from bocli import defaults
 from bocli.optimize.scoring import Scorer
-from bocli.space.region import GridRegion
+from bocli.space.region import BoxRegion
 from bocli.space.space import Points
 
 
-def gradient_ascent(score: Scorer, region: GridRegion, starts: Points) -> Points:
-    """Allowed points near local maxima. Labels, lists of values and the parts of mixtures stay as they are."""
+def gradient_ascent(score: Scorer, region: BoxRegion, starts: Points, wanted: int) -> Points:
+    """Allowed points near local maxima. Labels, lists of values and the parts of mixtures stay as they are.
+
+    It stops once the best `wanted` of the points no longer rise.
+    """
     data, space = score.data, region.space
     free = [name for name, p in space.spec.parameters.items() if p.bounds and space.index[name] not in region.fixed]
     if not free or not defaults.GRADIENT_STEPS:
@@ -27,13 +30,18 @@ def gradient_ascent(score: Scorer, region: GridRegion, starts: Points) -> Points
 
     best, best_scores = X.clone(), torch.full_like(X[:, 0], -torch.inf)
     steps, directions = torch.full_like(X[:, columns], defaults.FIRST_STEP), torch.zeros_like(X[:, columns])
+    tolerance = defaults.GRADIENT_TOLERANCE if score.acquisition._log else 0  # other scores have no known scale
+    records: list[float] = []
     for _ in range(defaults.GRADIENT_STEPS):
         with torch.enable_grad():
-            scores = score.of(leaf := X.clone().requires_grad_())
+            scores = score.of_encoded(leaf := X.clone().requires_grad_())
             gradient = torch.autograd.grad(scores.sum(), leaf, allow_unused=True)[0] if scores.requires_grad else None
         if gradient is None:  # as with trees
             return starts[:0]
         best, best_scores = X.where((scores > best_scores)[:, None], best), best_scores.maximum(scores)
+        records.append(float(best_scores.topk(min(wanted, len(X))).values.mean()))
+        if len(records) > defaults.PATIENCE and records[-1] - records[-1 - defaults.PATIENCE] < tolerance:
+            break
         signs = gradient[:, columns].nan_to_num().sign()
         overshot, (shrink, grow) = signs * directions < 0, defaults.STEP_FACTORS
         steps = torch.where(overshot, shrink * steps, torch.where(signs * directions > 0, grow * steps, steps))

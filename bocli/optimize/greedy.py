@@ -11,11 +11,12 @@ from bocli.acquisition.catalog import Turn, build_acquisition, build_screening
 from bocli.acquisition.feasibility import EVEN_ODDS
 from bocli.acquisition.state import SearchState
 from bocli.optimize.batch import Batch
-from bocli.optimize.fidelity import choose_level, estimate_link
+from bocli.optimize.fidelity import choose_level
 from bocli.optimize.scoring import Scorer
 from bocli.optimize.shortlist import Shortlister
 from bocli.space.region import Region
 from bocli.space.space import Points
+from bocli.spec.execution import is_a_function
 
 log = logging.getLogger(__name__)
 
@@ -26,19 +27,18 @@ def pick_greedily(batch: Batch, region: Region, state: SearchState, shortlists: 
     """Fill the batch from this many shortlists, drawn in turn. Returns the places of the picks that only explore."""
     data, name, rng = state.models.data, batch.spec.strategy.acquisition, region.rng
     shortlister, exploring = Shortlister(batch, region, state.tried, effort), list[int]()
-    is_short_sweep = name == "sweep" and batch.missing <= defaults.SHORT_SWEEP  # where each pick has its own score
+    is_short_sweep = name == "sweep" and batch.remaining <= defaults.SHORT_SWEEP  # where each pick has its own score
     picks_from_each = (
-        1 if is_short_sweep else min(math.ceil(batch.missing / shortlists), defaults.MOST_FROM_A_SHORTLIST)
+        1 if is_short_sweep else min(math.ceil(batch.remaining / shortlists), defaults.MOST_FROM_A_SHORTLIST)
     )
-    link = estimate_link(state) if len(batch.spec.levels) > 1 else 0
-    while batch.missing:
+    while batch.remaining:
         log.debug("Choosing trial %d of %d", len(batch.picks) + 1, batch.size)
-        picks, before = min(picks_from_each, batch.missing), len(batch.picks)
+        picks, before = min(picks_from_each, batch.remaining), len(batch.picks)
         screening, deciding = Scorer(build_screening(state, turn_of(batch), rng), data), None
         if name in defaults.SCREENING_SIGMAS and region.listed is None:
             deciding = Scorer(build_acquisition(state, turn_of(batch), rng), data)
         if len(points := shortlister.draw(screening, _shortlist_size(batch, picks), picks, deciding)):
-            state = _pick_among(points, picks, batch, region, state, link, exploring)
+            state = _pick_among(points, picks, batch, region, state, exploring)
         if len(batch.picks) == before:
             break
     return exploring
@@ -57,7 +57,7 @@ def _shortlist_size(batch: Batch, picks: int) -> int:
 
 
 def _pick_among(
-    points: Points, picks: int, batch: Batch, region: Region, start: SearchState, link: float, exploring: list[int]
+    points: Points, picks: int, batch: Batch, region: Region, start: SearchState, exploring: list[int]
 ) -> SearchState:
     """Add up to `picks` of the points to the batch, and return the state with them pending."""
     data, target = start.models.data, batch.spec.target
@@ -72,9 +72,9 @@ def _pick_among(
         waits = allowed == [target] and any(pick.get("fidelity") != target for pick in batch.picks)
         if not is_open.any() or (waits and batch.forced_level is None):
             break
-        scores = Scorer(build_acquisition(state, turn_of(batch), region.rng), data).of(X[0])
+        scores = Scorer(build_acquisition(state, turn_of(batch), region.rng), data).of_encoded(X[0])
         if batch.forced_level is None and len(batch.spec.levels) > 1:
-            place, index = choose_level(batch, state, link, points, levels, X, scores, is_open)
+            place, index = choose_level(batch, state, points, levels, X, scores, is_open)
         else:
             place, index = len(levels) - 1, int(scores.where(is_open[-1], -math.inf).argmax())
         means = state.model.posterior(X[0]).mean
@@ -88,7 +88,8 @@ def _pick_among(
 
 def _only_explores(state: SearchState, means: Tensor, is_rival: Tensor, index: int) -> bool:
     """Whether a pick is predicted well behind the front, and well behind another point that could have been picked."""
-    if state.seeks_feasibility or not is_rival.any():
+    name = state.models.data.spec.strategy.acquisition
+    if state.seeks_feasibility or name == "explore" or is_a_function(name) or not is_rival.any():  # with other aims
         return False
     shortfalls = state.front.shortfall(state.merit(means)).clamp_min(0)
     return bool(

@@ -8,11 +8,11 @@ import numpy as np
 
 from bocli import defaults
 from bocli.optimize.scoring import Scorer
-from bocli.space.region import GridRegion
+from bocli.space.region import BoxRegion
 from bocli.space.space import Points
 
 
-def local_search(score: Scorer, region: GridRegion, chains: Points, rounds: int, least: int) -> tuple[Points, Points]:
+def local_search(score: Scorer, region: BoxRegion, chains: Points, rounds: int, least: int) -> tuple[Points, Points]:
     """From the starts of the chains: their ends, the best first and at least `least`, and points visited on the way."""
     rng, scores, combined, visited = region.rng, score(chains), chains, [chains]
     for turn in range(1, rounds + 1):

@@ -49,7 +49,7 @@ def propose(
 
         region = evolve(batch, region)
     elif spec.strategy.acquisition == "random":
-        region = add_design(batch, region, batch.missing, "random")
+        region = add_design(batch, region, batch.remaining, "random")
     else:
         region, proposal = _by_model(batch, region, device, models)
     if not batch.picks:
@@ -81,18 +81,18 @@ def _by_model(batch: Batch, region: Region, device: str | None, models: "Models 
     models = models or Models(Dataset(batch.problem, device))
     objectives = models.data.objectives_to_search()
     region = _add_initial_design(batch, region, models.data, objectives)
-    if not batch.missing or not objectives:
+    if not batch.remaining or not objectives:
         return region, Proposal(batch.picks)
     with models.data.computing():
         # Fit.
-        constrained = [name for rule in batch.spec.learnt_constraints for name in rule.names]
+        constrained = [name for rule in batch.spec.outcome_constraints for name in rule.names]
         models = models.fit([*objectives, *(name for name in batch.spec.results if name in constrained), SUCCESS])
         # Gather what the acquisition is built from.
         state = initial_state(models, objectives, [*batch.problem.trials, *batch.picks], region, batch.conditions)
         # Maximise it, point by point.
         if region.free_shared:
             region = with_best_shared_values(batch, region, state)
-        shortlists = defaults.SHORTLISTS * (2 if batch.missing > defaults.LARGE_BATCH else 1)
+        shortlists = defaults.SHORTLISTS * (2 if batch.remaining > defaults.LARGE_BATCH else 1)
         effort = defaults.LARGE_CAMPAIGN_EFFORT if len(batch.problem.trials) > defaults.LARGE_CAMPAIGN else 1
         exploring = [] if region.free_shared else pick_greedily(batch, region, state, shortlists, effort)
     return region, Proposal(batch.picks, models, [batch.picks[place] for place in exploring])
@@ -108,13 +108,13 @@ def _add_initial_design(batch: Batch, region: Region, data: "Dataset", objective
         count = 0
     elif not objectives or (count and batch.space.shared):
         done = sum(trial["status"] in OBSERVED for trial in trials)
-        if done and not objectives and (count < batch.missing or done == len(trials)):
-            level = logging.WARNING if count < batch.missing else logging.INFO
+        if done and not objectives and (count < batch.remaining or done == len(trials)):
+            level = logging.WARNING if count < batch.remaining else logging.INFO
             log.log(level, "Too few different results for a model, so this batch goes on with the %s design.", method)
-        count = batch.missing
+        count = batch.remaining
     elif batch.levels() and lacks_shared_values(batch, region):  # the model can choose all else already
         region = with_new_shared_values(batch, region, method)
-    return add_design(batch, region, min(count, batch.missing), method) if count else region
+    return add_design(batch, region, min(count, batch.remaining), method) if count else region
 
 
 def _shortage(batch: Batch, region: Region) -> str:

@@ -22,10 +22,12 @@ class Scorer:
     def __call__(self, points: Points) -> Points:
         """At the target fidelity."""
         size = max(_ENCODED_AT_ONCE, self.data.chunk_size)
-        parts = (self.of(self.data.encode(points[start : start + size])) for start in range(0, len(points), size))
+        parts = (
+            self.of_encoded(self.data.encode(points[start : start + size])) for start in range(0, len(points), size)
+        )
         return np.concatenate([[], *(part.cpu().numpy() for part in parts)])
 
-    def of(self, X: Tensor) -> Tensor:
+    def of_encoded(self, X: Tensor) -> Tensor:
         """Of `N x d` encoded points. All scores are finite."""
         scores = torch.cat([self.acquisition(chunk[:, None]) for chunk in X.split(self.data.chunk_size)])
         return scores.nan_to_num(-math.inf).clamp(-1e300, 1e300)

@@ -11,7 +11,7 @@ from bocli.optimize.batch import Batch
 from bocli.optimize.gradient import gradient_ascent
 from bocli.optimize.local_search import local_search
 from bocli.optimize.scoring import Scorer
-from bocli.space.region import GridRegion, Region
+from bocli.space.region import BoxRegion, Region
 from bocli.space.space import Points
 
 
@@ -22,7 +22,7 @@ class Shortlister:
         """`effort` scales the time that is spent on the local search."""
         self.batch, self.region, self.effort = batch, region, effort
         self.tried = region.allowed(tried)
-        if isinstance(region, GridRegion) and region.listed is None:  # the others, moved to where they are allowed
+        if isinstance(region, BoxRegion) and region.listed is None:  # the others, moved to where they are allowed
             self.tried = self._distinct(np.concatenate([self.tried, region.settle(tried[: defaults.MOST_MOVED])]))
         self.best_tried = self.tried
         self._kept: Points | None = None
@@ -34,13 +34,13 @@ class Shortlister:
             points = batch.open_points(region.listed if self._kept is None else self._kept)
             self._kept = points = screening.best(points, max(defaults.KEPT_OF_A_LIST, 4 * batch.size))
         else:
-            assert isinstance(region, GridRegion)
+            assert isinstance(region, BoxRegion)
             points = self._search(region, screening, deciding or screening, size, picks)
         # A point that has been through a cheap level is a candidate for the next.
         promotable = screening.best(batch.open_points(self.tried), size // 2) if batch.spec.fidelities else points[:0]
         return self._distinct(np.concatenate([promotable, batch.open_points(points)]))[:size]
 
-    def _search(self, region: GridRegion, screening: Scorer, deciding: Scorer, size: int, picks: int) -> Points:
+    def _search(self, region: BoxRegion, screening: Scorer, deciding: Scorer, size: int, picks: int) -> Points:
         effort = self.effort
         if self._kept is None:
             self._kept = region.sample(max(int(defaults.RAW_SAMPLES * effort), 4 * picks))
@@ -51,16 +51,27 @@ class Shortlister:
         starts = np.concatenate([screening.best(self.best_tried, defaults.CHAINS // 2), scattered])
         if not len(starts):
             return starts
-        rounds = round(effort * defaults.LOCAL_SEARCH_ROUNDS)
+        rounds = round(effort * _rounds(region))
         ends, visited = local_search(screening, region, starts[: max(defaults.CHAINS, 2 * picks)], rounds, picks)
-        finished = gradient_ascent(deciding, region, ends[: max(defaults.GRADIENT_STARTS, picks)])
+        finished = gradient_ascent(deciding, region, ends[: max(defaults.GRADIENT_STARTS, picks)], picks)
         best = self._distinct(np.concatenate([finished, ends]))
         # The last rounds are all but the same points. Earlier ones are the alternatives that a batch needs.
         found = self._distinct(np.concatenate([best, region.rng.permutation(visited)]))
         found = found[: int(defaults.SEARCHED_SHARE * size)]
-        self._kept = np.concatenate([found, scattered[: max(defaults.RAW_SAMPLES // 4, 4 * self.batch.size)]])
+        self._kept = np.concatenate([found, scattered[: max(defaults.RAW_SAMPLES // 2, 4 * self.batch.size)]])
         return self._kept
 
     def _distinct(self, points: Points) -> Points:
         firsts = {key: index for index, key in reversed(list(enumerate(self.batch.space.keys(points))))}
         return points[sorted(firsts.values())]
+
+
+def _rounds(region: BoxRegion) -> float:
+    """Of the local search, which need only find the right hills if the gradient can be relied on to climb them."""
+    spec, (for_each, most) = region.space.spec, defaults.ROUNDS_PER_SETTING
+    is_a_box = (
+        not spec.constraints and not spec.mixtures and all(p.type == "continuous" for p in spec.parameters.values())
+    )
+    if is_a_box and spec.strategy.surrogate == "auto" and defaults.GRADIENT_STEPS:
+        return defaults.ROUNDS_BEFORE_THE_GRADIENT
+    return defaults.LOCAL_SEARCH_ROUNDS + for_each * min(region.width, most)

@@ -36,7 +36,7 @@ class Region(ABC):
 
     @staticmethod
     def of(space: SearchSpace, fixed: Mapping[int, float], rng: np.random.Generator) -> "Region":
-        return (PoolRegion if space.pool else GridRegion)(space, fixed, rng)
+        return (PoolRegion if space.pool else BoxRegion)(space, fixed, rng)
 
     def sharing(self, point: Points) -> "Region":
         """The part in which the shared settings are those of this point."""
@@ -128,7 +128,7 @@ class PoolRegion(Region):
         return self.listed
 
 
-class GridRegion(Region):
+class BoxRegion(Region):
     @cached_property
     def moves(self) -> Moves:
         return Moves(self.space, {index: value for index, value in self.fixed.items() if index < self.width}, self.rng)

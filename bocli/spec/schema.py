@@ -111,7 +111,7 @@ class Spec(Section):
         return [rule for rule in self.constraints if self.settings.keys() >= set(rule.names)]
 
     @cached_property
-    def learnt_constraints(self) -> list[Expression]:
+    def outcome_constraints(self) -> list[Expression]:
         return [rule for rule in self.constraints if rule not in self.space_constraints]
 
     @cached_property

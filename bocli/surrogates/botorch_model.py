@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from botorch.models.model import Model
+from botorch.posteriors.ensemble import EnsemblePosterior
 from botorch.posteriors.fully_bayesian import GaussianMixturePosterior
 from botorch.posteriors.gpytorch import GPyTorchPosterior
 from botorch.sampling.get_sampler import get_sampler
@@ -108,12 +109,19 @@ def _moments(model: Model, X: Tensor, **options: Any) -> tuple[Tensor, Tensor]:
     """The mean, `... x q x 1`, and the covariance, `... x q x q`."""
     posterior = model.posterior(X, **options)
     if isinstance(posterior, GaussianMixturePosterior):
-        return posterior.mixture_mean.to(X), posterior.mixture_covariance_matrix.to(X)
+        mean, between = _spread(posterior.mean.to(X))
+        return mean, between + posterior.distribution.covariance_matrix.to(X).mean(dim=-3)
     if isinstance(posterior, GPyTorchPosterior):
         return posterior.mean.to(X), posterior.distribution.covariance_matrix.to(X)
-    if hasattr(posterior, "values"):  # of an ensemble's members
-        samples = posterior.values.movedim(-3, 0).to(X)
-    else:
-        samples = get_sampler(posterior, torch.Size([defaults.MOMENT_SAMPLES]), seed=0)(posterior).to(X)
-    deviations = (samples - samples.mean(dim=0))[..., 0].movedim(0, -1)
-    return samples.mean(dim=0), deviations @ deviations.mT / len(samples)
+    if isinstance(posterior, EnsemblePosterior):
+        return _spread(posterior.values.to(X), posterior.weights.to(X)[:, None, None])
+    samples = get_sampler(posterior, torch.Size([defaults.MOMENT_SAMPLES]), seed=0)(posterior)
+    return _spread(samples.movedim(0, -3).to(X))
+
+
+def _spread(members: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """The mean and the covariance of `... x M x q x 1` values, with `M x 1 x 1` weights or else equal ones."""
+    shares = 1 / members.shape[-3] if weights is None else weights
+    mean = (shares * members).sum(dim=-3)
+    deviations = (shares**0.5 * (members - mean.unsqueeze(-3)))[..., 0]
+    return mean, deviations.mT @ deviations

@@ -19,14 +19,16 @@ from bocli.surrogates.posterior import GaussianPosterior
 from bocli.surrogates.surrogate import Surrogate
 
 
-class Level(NamedTuple):
+class Stage(NamedTuple):
+    """The model of one level, and where its inputs come from."""
+
     model: Surrogate
     columns: Tensor | slice  # of the features, that it takes
     sources: tuple[int, ...]  # the lower levels whose predictions it takes after those
 
 
 class CoKriging(Surrogate):
-    def __init__(self, levels: Sequence[Level], split: Callable[[Tensor], tuple[Tensor, Tensor]]) -> None:
+    def __init__(self, levels: Sequence[Stage], split: Callable[[Tensor], tuple[Tensor, Tensor]]) -> None:
         """`split` takes X to its features, `... x q x d'`, and to the number of the level of each point, `... x q`."""
         super().__init__()
         self.levels, self.split = levels, split
@@ -38,7 +40,7 @@ class CoKriging(Surrogate):
         return _CoKrigingPosterior(X, self.levels, level_posteriors(self.levels, features), numbers)
 
 
-def level_posteriors(levels: Sequence[Level], features: Tensor) -> list[GaussianPosterior]:
+def level_posteriors(levels: Sequence[Stage], features: Tensor) -> list[GaussianPosterior]:
     """Of each level's own model, given the means of its sources."""
     found: list[GaussianPosterior] = []
     for level in levels:
@@ -49,11 +51,12 @@ def level_posteriors(levels: Sequence[Level], features: Tensor) -> list[Gaussian
 def level_inputs(
     columns: Tensor | slice, sources: Sequence[int], features: Tensor, below: Sequence[GaussianPosterior]
 ) -> Tensor:
+    """`... x q x (columns + sources)`. `below` are the posteriors of the lower levels at the same points."""
     return torch.cat([features[..., columns], *(below[source].mean for source in sources)], dim=-1)
 
 
 class _CoKrigingPosterior(GaussianPosterior):
-    def __init__(self, X: Tensor, levels: Sequence[Level], own: list[GaussianPosterior], numbers: Tensor) -> None:
+    def __init__(self, X: Tensor, levels: Sequence[Stage], own: list[GaussianPosterior], numbers: Tensor) -> None:
         super().__init__(X)
         self.levels, self.own, self.numbers = levels, own, numbers[..., None]
 

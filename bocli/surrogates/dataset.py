@@ -98,9 +98,9 @@ class Dataset:
 
     def is_informative(self, name: str) -> bool:
         """Whether results that differ, at one level or in a related campaign, give a search something to go on."""
-        results = {(trial.get("fidelity"), trial[name]) for trial in self.results(name).values()}
-        levels = 1 if self.spec.fidelity_range else len({level for level, _ in results})
-        return len(results) > levels or bool(self.related(name))
+        trials, named = self.results(name).values(), not self.spec.fidelity_range
+        results = {(named and trial.get("fidelity"), trial[name]) for trial in trials}
+        return len(results) > len({level for level, _ in results}) or bool(self.related(name))
 
     def objectives_to_search(self) -> list[str]:
         """The informative ones. If there are none, failures are still something to learn from."""

@@ -12,6 +12,7 @@ from botorch.models.model_list_gp_regression import ModelListGP
 from torch import Tensor
 
 from bocli.errors import InputError
+from bocli.ledger.standing import satisfying
 from bocli.surrogates.botorch_model import BotorchModel
 from bocli.surrogates.models import Models
 from bocli.surrogates.posterior import DerivedPosterior, GaussianPosterior
@@ -44,10 +45,16 @@ def plain_model(models: Models) -> Model | None:
     return ModelListGP(*own) if all(isinstance(model, GPyTorchModel) for model in own) else None
 
 
-def objective_results(models: Models) -> tuple[Tensor, Tensor]:
-    """`n x d` and `n x m`, on the scale of `objective_model`: the trials at the target that have every objective."""
+def objective_results(models: Models, *, feasible: bool = False) -> tuple[Tensor, Tensor]:
+    """`n x d` and `n x m`, on the scale of `objective_model`: the trials at the target that have every objective.
+
+    With `feasible`, those that break a constraint are left out, unless all do: they are nothing to beat.
+    """
     data, names, targets = models.data, list(models.data.spec.objectives), _latent_targets(models)
     rows, columns = sorted(set.intersection(*(set(data.at_target(name)) for name in names))), []
+    if feasible:
+        passing = set(map(id, satisfying(data.spec, [data.trials[row] for row in rows], data.spec.constraints)))
+        rows = [row for row in rows if id(data.trials[row]) in passing] or rows
     for name in names:
         Y, transform = data.tensor([data.trials[row][name] for row in rows]), models[name].transform
         columns.append(transform.outcome.sign * (2 * Y - 1) if transform.outcome.is_binary else transform.transform(Y))

@@ -11,11 +11,12 @@ from torch import Tensor
 from bocli import defaults
 from bocli.ledger.related import Related
 from bocli.spec.outcomes import Outcome
-from bocli.spec.schema import Level as Fidelity
+from bocli.spec.schema import Level
 from bocli.surrogates.catalog import SurrogateBuilder
-from bocli.surrogates.cokriging import CoKriging, Level, UntriedLevel, level_inputs, level_posteriors
+from bocli.surrogates.cokriging import CoKriging, Stage, UntriedLevel, level_inputs, level_posteriors
 from bocli.surrogates.dataset import SUCCESS, Dataset
-from bocli.surrogates.prior import fit_prior
+from bocli.surrogates.link import estimate_link
+from bocli.surrogates.physical_prior import fit_prior
 from bocli.surrogates.surrogate import Surrogate
 from bocli.surrogates.training_data import FeatureLayout, TrainingData
 from bocli.surrogates.transforms import OutcomeTransform, candidate_transforms
@@ -27,10 +28,11 @@ Z90 = NormalDist().inv_cdf(0.95)
 class OutcomeModel:
     surrogate: Surrogate
     transform: OutcomeTransform  # at the target fidelity
-    cheaper_transforms: dict[Fidelity, OutcomeTransform]  # of the named levels that have a scale of their own
+    cheaper_transforms: dict[Level, OutcomeTransform]  # of the named levels that have a scale of their own
     calibration: float  # a factor of the sd of a measurement at the target
+    link: float  # the share of the variance at the target that the cheapest fidelity accounts for
 
-    def transform_at(self, level: Fidelity) -> OutcomeTransform:
+    def transform_at(self, level: Level) -> OutcomeTransform:
         return self.cheaper_transforms.get(level, self.transform)
 
 
@@ -42,48 +44,62 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
     rng = np.random.default_rng([spec.seed, len(own)])
     builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng)
     fitted = [_fit_related(data, name, other, builder) for other in related]
-    levels, transforms = [level for level, _ in fitted], {number: each for number, (_, each) in enumerate(fitted)}
+    stages, transforms = [stage for stage, _ in fitted], {number: each for number, (_, each) in enumerate(fitted)}
     has_formulas = any(parameter.type == "formula" for parameter in spec.inputs.values())
     builder = replace(builder, with_trees=bool(spec.candidates) or has_formulas or len(own) > defaults.MOST_CONDITIONED)
 
     # A continuous fidelity is a feature of one model, and what fails at one level is taken to fail at all.
-    fidelities = [spec.target] if spec.fidelity_range or name == SUCCESS else spec.levels
+    levels, cheapest = [spec.target] if spec.fidelity_range or name == SUCCESS else spec.levels, len(related)
 
-    def level_of(X: Tensor) -> Tensor:
-        return len(related) + (X[..., -1] * (len(fidelities) - 1)).round().clamp(0, len(fidelities) - 1).long()
+    def stage_of(X: Tensor) -> Tensor:
+        return cheapest + (X[..., -1] * (len(levels) - 1)).round().clamp(0, len(levels) - 1).long()
 
-    numbers = level_of(own.X)
+    numbers = stage_of(own.X)
     highest = int(numbers.max()) if len(own) else 0
     prior = _fit_physical_prior(data, outcome, own.take(numbers == highest), rng)
 
-    def features_of(X: Tensor) -> Tensor:
+    def split(X: Tensor) -> tuple[Tensor, Tensor]:
         features = X[..., : len(data.layout.groups)]
-        return torch.cat([features, prior(X)], dim=-1) if prior else features
+        return torch.cat([features, prior(X)], dim=-1) if prior else features, stage_of(X)
+
+    def link_at(level: Level) -> float:
+        """By the stages that have been fitted so far."""
+        if len(spec.levels) == 1 or name == SUCCESS or cheapest not in transforms:
+            return defaults.ASSUMED_LINK
+        return estimate_link(data, own, level, CoKriging(stages, split), transforms[cheapest])
 
     calibration = 1.0
-    for number in range(len(related), len(related) + len(fidelities)):
+    for number, level in enumerate(levels, start=cheapest):
         results, sources, calibration = own.take(numbers == number), tuple(transforms), 1.0
-        is_last_chance = not sources and number == highest
-        if not len(results) or not (outcome.is_binary or len(results.Y.unique()) > 1 or is_last_chance):
-            levels.append(Level(UntriedLevel(has_source=bool(sources)), slice(None), sources[-1:]))
+        if not _can_be_fitted(outcome, results, is_last_chance=not sources and number == highest):
+            stages.append(Stage(UntriedLevel(has_source=bool(sources)), slice(None), sources[-1:]))
             continue
-        features, has_cheaper = features_of(results.X), max(sources, default=-1) >= len(related)
-        X = level_inputs(slice(None), sources, features, level_posteriors(levels, features))
-        layout = replace(data.layout, sources=len(sources) + bool(prior), has_cheaper_fidelity=has_cheaper)
+        features, has_cheaper = split(results.X)[0], max(sources, default=-1) >= cheapest
+        X = level_inputs(slice(None), sources, features, level_posteriors(stages, features))
+        is_linked = has_cheaper and link_at(level) >= defaults.WEAK_LINK
+        layout = FeatureLayout(
+            data.layout.groups, data.layout.ordered, len(sources) + bool(prior), has_cheaper, is_linked
+        )
         below = transforms[sources[-1]] if sources else None
         model, transforms[number] = builder.fit(outcome, replace(results, X=X, layout=layout), below)
-        levels.append(Level(model, slice(None), sources))
+        stages.append(Stage(model, slice(None), sources))
         calibration = interval_calibration(model, transforms[number].transform(results.Y))
 
     # A level without a model of its own is on the scale of the one that it follows.
     cheaper = {
-        fidelity: transforms[max(below_it)]
-        for number, fidelity in enumerate(fidelities[:-1], start=len(related))
-        if (below_it := [each for each in transforms if each <= number])
+        level: transforms[max(up_to_it)]
+        for number, level in enumerate(levels[:-1], start=cheapest)
+        if (up_to_it := [each for each in transforms if each <= number])
     }
-    is_plain = len(levels) == 1 and not prior and not spec.fidelities
-    whole = levels[0].model if is_plain else CoKriging(levels, lambda X: (features_of(X), level_of(X)))
-    return OutcomeModel(whole, transforms[max(transforms)], cheaper, calibration)
+    whole = stages[0].model if len(stages) == 1 and not prior and not spec.fidelities else CoKriging(stages, split)
+    return OutcomeModel(whole, transforms[max(transforms)], cheaper, calibration, link_at(spec.target))
+
+
+def _can_be_fitted(outcome: Outcome, results: TrainingData, *, is_last_chance: bool) -> bool:
+    """One or two equal results have no spread to set a scale by. More of them do say that the outcome is flat."""
+    if outcome.is_binary or is_last_chance:
+        return len(results) > 0
+    return len(results.Y.unique()) > 1 or len(results) > 2
 
 
 def interval_calibration(model: Surrogate, Y: Tensor) -> float:
@@ -96,7 +112,7 @@ def interval_calibration(model: Surrogate, Y: Tensor) -> float:
     return float((errors.quantile(0.9).clamp_min(1e-3) / Z90) ** (count / (count + defaults.CALIBRATION_PRIOR_TRIALS)))
 
 
-def _fit_related(data: Dataset, name: str, other: Related, builder: SurrogateBuilder) -> tuple[Level, OutcomeTransform]:
+def _fit_related(data: Dataset, name: str, other: Related, builder: SurrogateBuilder) -> tuple[Stage, OutcomeTransform]:
     """On the inputs that both campaigns have."""
     trials = [trial for trial in other.trials if name in trial]
     columns = torch.as_tensor(np.flatnonzero(data.encoder.columns_within(other.inputs)), device=data.device)
@@ -107,7 +123,7 @@ def _fit_related(data: Dataset, name: str, other: Related, builder: SurrogateBui
     # The other campaign's goal says which way is up, if it has one.
     outcome = theirs if type(theirs) is type(ours) else ours.model_copy(update={"type": theirs.type})
     model, transform = builder.fit(outcome.model_copy(update={"prior": None}), TrainingData(X, Y, 0 * Y, layout))
-    return Level(model, columns, ()), transform
+    return Stage(model, columns, ()), transform
 
 
 def _fit_physical_prior(

@@ -73,17 +73,17 @@ class _ProcessPosterior(GaussianPosterior):
     def __init__(self, gp: GaussianProcesses, X: Tensor) -> None:
         super().__init__(X)
         self.gp, self.expanded = gp, gp.expansion(X)
-        self.with_trials = gp.kernel.forward(self.expanded.flatten(end_dim=-2), gp.expanded)  # M x N x n
+        self.K_test_train = gp.kernel.forward(self.expanded.flatten(end_dim=-2), gp.expanded)  # M x N x n
 
     @cached_property
     def mean(self) -> Tensor:
-        fitted = self._in_batches(self.with_trials @ self.gp.alpha)[..., 0].mT
+        fitted = self._in_batches(self.K_test_train @ self.gp.alpha)[..., 0].mT
         return fitted + self.gp.expansion.prior_mean(self.X, self.gp.kernel.members)
 
     @cached_property
     def whitened(self) -> Tensor:
         """k(X, trials) L⁻ᵀ, `... x M x q x n`."""
-        return self._in_batches(torch.linalg.solve_triangular(self.gp.cholesky, self.with_trials.mT, upper=False).mT)
+        return self._in_batches(torch.linalg.solve_triangular(self.gp.cholesky, self.K_test_train.mT, upper=False).mT)
 
     @cached_property
     def variance(self) -> Tensor:

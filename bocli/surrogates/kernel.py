@@ -50,7 +50,7 @@ class Hyperprior:
 
     def __init__(self, layout: FeatureLayout, count: int, prior_variance: float, like: Tensor) -> None:
         smoothness, matern_variance, curve_variance = zip(*defaults.KERNEL_FAMILIES[:count], strict=True)
-        trust = [layout.sources > 0 and (not row % 2 or layout.has_cheaper_fidelity) for row in range(len(smoothness))]
+        trust = [layout.sources > 0 and (not row % 2 or layout.is_linked) for row in range(len(smoothness))]
         self.members = Members(like.new_tensor([_MATERN[nu] for nu in smoothness]), like.new_tensor(trust))
         inputs, trusts = int(layout.groups.max()) + 1, self.members.trusts_sources
         self.mean = like.new_zeros(len(smoothness), COMMON + 2 * inputs)
@@ -64,7 +64,7 @@ class Hyperprior:
         sd = defaults.HYPERPRIOR_SD
         common = [sd["lengthscale"], sd["matern"], sd["noise"], *[sd["curves"]] * 3, sd["decay"], 0, sd["source curve"]]
         self.sd = like.new_tensor([*common, *[sd["relevance"]] * inputs, *[sd["curve"]] * inputs]).repeat(len(trust), 1)
-        residual = sd["residual of a fidelity" if layout.has_cheaper_fidelity else "residual"]
+        residual = sd["residual of a fidelity" if layout.is_linked else "residual"]
         self.sd[:, RESIDUAL_VARIANCE] = residual * trusts + sd["classifier"] * (prior_variance != 1)
 
 
@@ -77,7 +77,8 @@ class MaternPlusCurves(Kernel):  # type: ignore[misc]
         self.layout, self.members, self.hyperparameters = layout, members, hyperparameters
         common = hyperparameters[:, :COMMON].split(1, dim=1)
         relevance, curves = hyperparameters[:, COMMON:].chunk(2, dim=1)
-        # Two labels are then as far apart as the two ends of a range.
+        # The root of 5 is that of the Matérn 5/2, kept for all members. Labels get half of it squared, so that two
+        # of them are as far apart as the two ends of a range.
         units = (layout.ordered.to(relevance) + 1).mul(5 / 2).sqrt()
         self.scales = ((common[INVERSE_LENGTHSCALE] + relevance).exp()[:, layout.groups] * units)[:, None]
         self.outputscale = (common[MATERN_VARIANCE] + common[RESIDUAL_VARIANCE]).exp()[:, None]

@@ -54,9 +54,9 @@ class Models:
         return averaged_over(model, under_each)
 
     @property
-    def learnt_constraints(self) -> list[Expression]:
+    def outcome_constraints(self) -> list[Expression]:
         """The constraints on outcomes for which there are models."""
         results = self.data.spec.results
         return [
-            rule for rule in self.data.spec.learnt_constraints if all(n in self for n in results.keys() & rule.names)
+            rule for rule in self.data.spec.outcome_constraints if all(n in self for n in results.keys() & rule.names)
         ]

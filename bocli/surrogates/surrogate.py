@@ -52,6 +52,10 @@ class Surrogate(Model):  # type: ignore[misc]
             posterior = NoisyPosterior(posterior, None if observation_noise is True else observation_noise)
         return posterior_transform(posterior) if posterior_transform else posterior
 
+    def forward(self, X: Tensor) -> Any:
+        """The posterior's distribution, as a GPyTorch model gives it."""
+        return self.posterior(X).distribution
+
     @property
     def num_outputs(self) -> int:
         return self._num_outputs
@@ -61,6 +65,8 @@ class Surrogate(Model):  # type: ignore[misc]
         return torch.Size()
 
     def subset_output(self, idcs: Sequence[int]) -> "Surrogate":
+        if not idcs or not {*idcs} <= {*range(self.num_outputs)}:
+            raise IndexError(f"the outputs are numbered from 0 to {self.num_outputs - 1}, and not {list(idcs)}")
         return DerivedModel(lambda X: self.posterior(X, idcs), len(idcs))
 
     def condition_on_observations(self, X: Tensor, Y: Tensor, noise: Tensor | None = None) -> "Surrogate":

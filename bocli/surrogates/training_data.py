@@ -15,6 +15,7 @@ class FeatureLayout:
     # physical prior.
     sources: int = 0
     has_cheaper_fidelity: bool = False  # among the sources. Unlike the others, it is meant to resemble this outcome.
+    is_linked: bool = False  # to that fidelity, as far as the results so far can tell
 
 
 @dataclass(frozen=True)

@@ -155,3 +155,12 @@ def test_best_and_the_search_agree_on_what_is_near_a_target_on_a_log_scale(folde
     state = search_state(campaign)
     assert campaign.best()["y"].tolist() == [3e-3]
     assert state.merit(state.model.posterior(state.X_baseline).mean).argmax() == 1
+
+
+def test_a_binary_constraint_is_as_likely_to_hold_as_its_outcome_is_to_be_one(folder):
+    spec = {"outcomes": {"ok": {"type": "binary"}}, "constraints": ["ok"]}
+    campaign = with_results(folder, lambda rows: {"y": rows["x1"], "ok": rows["x0"] < 0.6}, 20, **spec)
+    found = campaign.predict(asked := campaign.trials()[list(box(3))])
+    searched = search_state(campaign).feasibility.log_probability(campaign.encode(asked)).exp()
+    assert found["p_feasible"].tolist() == pytest.approx(found["ok_mean"].tolist(), abs=0.02)
+    assert searched.tolist() == pytest.approx(found["ok_mean"].tolist(), abs=0.02)

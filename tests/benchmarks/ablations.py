@@ -26,7 +26,7 @@ MECHANISMS = {
     "wider-bounds": ("functions", {"WIDER_BOUNDS": ()}),
     "spacing": ("functions", {"NOVEL_VARIANCE": 1e-300}),
     "pending-noise": ("functions", {"PENDING_NOISE_SHARE": 1}),
-    "local-search": ("functions", {"LOCAL_SEARCH_ROUNDS": 0}),
+    "local-search": ("functions", {"ROUNDS_BEFORE_THE_GRADIENT": 0}),
     "gradient": ("functions", {"GRADIENT_STEPS": 0}),
 }
 

@@ -84,6 +84,15 @@ def test_exploring_a_yes_or_no_outcome_goes_to_its_boundary(folder):
     assert ((radius(trials) - 0.3).abs() < 0.08).mean() > 0.6  # of the square, 0.3 is
 
 
+def test_a_batch_spreads_over_the_gap_in_which_a_boundary_lies(bo, folder):
+    spec = {"objectives": {"y": {"goal": "maximize", "type": "binary"}}, "strategy": {"acquisition": "explore"}}
+    x = np.array([0, 1, 2, 3, 4, 6, 7, 8, 9, 10]) / 10
+    write_campaign(folder, parameters=box(1), **spec).observe(pd.DataFrame({"x0": x, "y": x > 0.5}))
+    batch = bo("suggest", "-n", 3)
+    found = np.sort(batch.frame["x0"])
+    assert (abs(found - 0.5).max() < 0.2, np.diff(found).min() > 0.02, batch.err) == (True, True, "")
+
+
 def test_the_engine_opens_no_file(folder, monkeypatch):
     pool = pd.DataFrame({"x0": np.linspace(0, 1, 20), "host": ["NaCl", "KBr"] * 10})
     campaign = write_campaign(folder, pool, parameters={"x0": {"type": "continuous"}, "host": {"type": "formula"}})

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bocli import Finished, InputError
-from tests.campaigns import UNIT, box, play, pool_parameters, write_campaign
+from tests.campaigns import UNIT, box, play, pool_parameters, search_state, write_campaign
 
 LEVELS = {"pbe": {"cost": 1}, "hse": {"cost": 10, "target": True}}
 FUNNEL = {"pbe": {"cost": 1}, "gw": {"cost": 3, "after": "pbe"}, "hse": {"cost": 10, "target": True, "after": "gw"}}
@@ -119,3 +119,31 @@ def test_a_related_campaign_on_another_scale_and_space_gives_a_head_start(folder
     campaign = write_campaign(folder / "now", parameters=box(2), learn_from=["../earlier"])
     assert play(campaign, wave, 2)["y"].max() > 1.8
     assert len(earlier.trials()) == 30
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize(
+    ("target", "low", "high"),
+    [(lambda rows: 40 * wave(rows) - 7, 0.85, 1), (lambda rows: np.cos(40 * rows["x0"] ** 2), 0, 0.2)],
+    ids=["linked", "unrelated"],
+)
+def test_the_link_between_levels_is_learnt(folder, continuous, target, low, high):
+    levels = {"cutoff": {"bounds": [1, 9], "target": 9, "cost": "cutoff"}} if continuous else LEVELS
+    campaign, (quick, full) = (
+        write_campaign(folder, parameters=box(1), fidelities=levels),
+        (1, 9) if continuous else LEVELS,
+    )
+    cheap, costly = (pd.DataFrame({"x0": np.linspace(0, 1, count)}) for count in (30, 12))
+    campaign.observe(pd.concat([cheap.assign(fidelity=quick, y=wave), costly.assign(fidelity=full, y=target)]))
+    assert low <= search_state(campaign).models["y"].link <= high
+    if high < 1:
+        assert set(campaign.suggest(3)["fidelity"]) == {full}
+
+
+def test_equal_results_at_the_target_are_not_overruled_by_a_cheap_level(folder):
+    campaign, line = (
+        write_campaign(folder, parameters=box(1), fidelities=LEVELS),
+        pd.DataFrame({"x0": np.linspace(0, 1, 10)}),
+    )
+    campaign.observe(pd.concat([line.assign(fidelity="pbe", y=50 + wave(line)), line.assign(fidelity="hse", y=0)]))
+    assert campaign.predict(line)["y_mean"].abs().max() < 0.1

@@ -5,7 +5,7 @@ import pytest
 import torch
 from botorch.acquisition.objective import ScalarizedPosteriorTransform
 
-from bocli.surrogates.cokriging import CoKriging, Level
+from bocli.surrogates.cokriging import CoKriging, Stage
 from bocli.surrogates.combinations import model_list
 from bocli.surrogates.low_rank import LowRankPosterior
 from bocli.surrogates.surrogate import DerivedModel
@@ -65,7 +65,7 @@ def test_cokriging_with_a_linear_link_is_kennedy_and_ohagans_model():
     cheap = fit("auto", X, smooth(X))[0]
     link = DerivedModel(lambda X: LowRankPosterior(X, 3 * X[..., 3], X[..., :2], noise=0.1), 1)
     model = CoKriging(
-        [Level(cheap, slice(None), ()), Level(link, slice(None), (0,))], lambda X: (X[..., :3], X[..., 3].long())
+        [Stage(cheap, slice(None), ()), Stage(link, slice(None), (0,))], lambda X: (X[..., :3], X[..., 3].long())
     )
     low, high = (model.posterior(torch.column_stack([ASKED, torch.full((6,), level)])) for level in (0, 1))
     alone = cheap.posterior(ASKED)
