@@ -53,11 +53,11 @@ def _fault_of(device: torch.device) -> str | None:
     return f"it has only {free / 2**30:.1f} GiB free" if free < defaults.LEAST_GPU_MEMORY else None
 
 
-def chunk_size(device: torch.device, trials: int) -> int:
+def chunk_size(device: torch.device, trials: int, outcomes: int) -> int:
     """Candidates to score at once: on a CPU so few that they stay in its cache, on a GPU as many as fit."""
     if device.type == "cpu":
         return defaults.CPU_CHUNK
-    row = defaults.BYTES_PER_KERNEL_ENTRY * min(max(trials, defaults.RAYS), defaults.MOST_CONDITIONED)
+    row = outcomes * defaults.BYTES_PER_KERNEL_ENTRY * min(max(trials, defaults.RAYS), defaults.MOST_CONDITIONED)
     return max(defaults.CPU_CHUNK, int(torch.cuda.mem_get_info(device)[0] / 2 / row))
 
 

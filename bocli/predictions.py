@@ -28,8 +28,11 @@ def predictions(models: Models, rows: list[Trial], names: Sequence[str] | None =
         places = [index for index, its in enumerate(levels) if its == level]
         for key, values in _columns(models, names or list(spec.results), points[places], level).items():
             columns.setdefault(key, np.zeros(len(rows)))[places] = values
-    lists = {name: column.tolist() for name, column in columns.items()}
-    return [{name: significant(column[index], 8) for name, column in lists.items()} for index in range(len(rows))]
+    rounded = {}
+    for key, column in columns.items():
+        sd = columns[f"{key.removesuffix('_mean')}_sd"] if key.endswith("_mean") else column
+        rounded[key] = list(map(significant, column.tolist(), _digits(column, sd).tolist()))
+    return [{key: column[index] for key, column in rounded.items()} for index in range(len(rows))]
 
 
 def predict(models: Models, name: str, points: Points, level: Level = None) -> dict[str, Points]:
@@ -50,6 +53,12 @@ def median(models: Models, name: str, points: Points) -> Points:
     chunks = models.data.encode(points).split(models.data.chunk_size)
     latent = torch.cat([models[name].surrogate.posterior(X).mean[:, 0] for X in chunks])
     return models[name].transform.untransform(latent).cpu().numpy()
+
+
+def _digits(values: Points, sd: Points) -> Points:
+    """Eight, or as many as resolve a ten-thousandth of the sd: a total energy may vary only in its tenth digit."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.nan_to_num(np.ceil(np.log10(abs(values) / sd)) + 4).clip(8, 17), dtype=int)
 
 
 def _columns(models: Models, names: Sequence[str], points: Points, level: Level) -> dict[str, Points]:

@@ -96,4 +96,4 @@ def test_a_gpu_that_is_visible_but_cannot_be_used_is_passed_over_unless_it_was_a
 
 def test_a_gpu_takes_a_large_pool_in_a_few_chunks(monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (40 * 2**30, 80 * 2**30))
-    assert 500_000 / device.chunk_size(torch.device("cuda"), trials=100) < 10
+    assert 500_000 / device.chunk_size(torch.device("cuda"), trials=100, outcomes=1) < 10

@@ -32,5 +32,5 @@ def ago(seconds: float) -> str:
 
 def plus_minus(mean: float, sd: float) -> str:
     """With as many digits as the uncertainty leaves meaning."""
-    digits = min(6, max(2, math.floor(math.log10(abs(mean) / sd)) + 2)) if mean and sd > 0 else 3
-    return f"{significant(mean, digits):g} ± {significant(sd, 2):g}"
+    digits = min(12, max(2, math.floor(math.log10(abs(mean) / sd)) + 2)) if mean and sd > 0 else 3
+    return f"{significant(mean, digits):.{max(digits, 6)}g} ± {significant(sd, 2):g}"

@@ -43,7 +43,9 @@ class Dataset:
 
     @cached_property
     def chunk_size(self) -> int:
-        return chunk_size(self.device, len(self.trials))
+        if self.spec.strategy.surrogate == "gp" or self.problem.plugins:  # whose memory is quadratic in a chunk
+            return defaults.CPU_CHUNK
+        return chunk_size(self.device, len(self.trials), len(self.spec.results))
 
     def tensor(self, values: ArrayLike) -> Tensor:
         return torch.as_tensor(np.asarray(values, dtype=float), device=self.device)

@@ -4,13 +4,13 @@ python -m tests.benchmarks.features [--data FOLDER] [--seeds N]
 """
 
 import argparse
-from copy import copy
 from unittest import mock
 
 import moocore
 import numpy as np
-from bocli.search import batch
 
+from bocli.optimize import shared
+from bocli.optimize.greedy import pick_greedily
 from tests.benchmarks import tables
 from tests.campaigns import UNIT, box, play, pool_parameters, scratch_campaign
 
@@ -30,15 +30,13 @@ def wasted(seed, learning):
 def oven(seed, whole):
     """How far below the top of a tilted bowl five batches of eight end, in decades, when the first input is shared."""
 
-    def first_points(plan, situation):
-        sketch = plan.within(plan.region)
-        sketch.count = 1
-        batch._pick(sketch, copy(situation), waves=1, effort=1)
-        plan.region = plan.sharing(plan.space.points(sketch.picks)[0])
+    def first_point(batch, region, state):
+        pick_greedily(sketch := batch.copy(1), region, state, shortlists=1, effort=1)
+        return region.sharing(batch.space.points(sketch.picks)[0])
 
-    choose = batch._choose_shared if whole else first_points
+    choose = shared.with_best_shared_values if whole else first_point
     with (
-        mock.patch.object(batch, "_choose_shared", choose),
+        mock.patch.object(shared, "with_best_shared_values", choose),
         scratch_campaign(parameters=box(4) | {"x0": UNIT | {"shared": True}}, seed=seed) as campaign,
     ):
         top = np.random.default_rng(seed).uniform(0.2, 0.8, 4)

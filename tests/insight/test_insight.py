@@ -53,6 +53,12 @@ class TestPredict:
         write("q.csv", "x0,x1,gas\n0.5,0.5,Ar\n")
         assert 'no column "x2"' in bo("predict", "--file", "q.csv", status=2).err
 
+    def test_values_that_differ_only_in_their_last_digits_are_told_apart(self, bo, folder):
+        campaign = write_campaign(folder, parameters=box(1), objectives={"y": {"goal": "minimize"}})
+        campaign.observe([{"x0": step / 4, "y": round(-21543.1 - step / 1e4, 4)} for step in range(5)])
+        (best,) = bo("best", "--predicted").rows
+        assert (best["y"], float(best["y_mean"])) == ("-21543.1004", pytest.approx(-21543.1004, abs=3e-5))
+
     def test_it_needs_results(self, bo, folder):
         write_campaign(folder, parameters=box(1))
         write("q.csv", "x0\n0.5\n")
