@@ -1,17 +1,22 @@
 """What each mechanism of the default strategy is worth, and with --methods what each named method is.
 
-python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--methods]
+python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--methods | --errors]
 
 A mechanism is switched off through its constants in defaults.py. A saving of 1.2 means that bo needs 1.2 times the
-trials without it. The saving of a method is over random search.
+trials without it. The saving of a method is over random search. --errors compares predictions instead: 1.2 means that
+their mean absolute error is 1.2 times as large without it.
 """
 
 import math
 from typing import get_args
+from unittest import mock
+
+import numpy as np
 
 from bocli import defaults
 from bocli.spec.execution import AcquisitionName, SurrogateName
 from tests.benchmarks import problems, race
+from tests.campaigns import scratch_campaign
 
 # mechanism: where it acts, and the constants without it
 MECHANISMS = {
@@ -37,12 +42,38 @@ def methods():
     return found | {name: {"acquisition": name} for name in get_args(AcquisitionName) if name not in left_out}
 
 
+def prediction_error(table, seed):
+    """At up to 300 rows, from the results of 64 others."""
+    rows = np.random.default_rng(seed).permutation(len(table.y))
+    known, asked = rows[:64], rows[64:364]
+    with scratch_campaign(**table.spec, seed=seed) as campaign:
+        campaign.observe(table.as_rows(known).assign(y=table.y[known, 0]))
+        return np.mean(abs(campaign.predict(table.as_rows(asked))["y_mean"] - table.y[asked, 0]))
+
+
+def compare_errors(names, tables, seeds):
+    def logs():
+        return np.log([[prediction_error(table, seed) for table in tables] for seed in range(seeds)]).mean(axis=1)
+
+    default = logs() if tables else None
+    for name in (name for name in names if tables and "tables" in MECHANISMS[name][0]):
+        with mock.patch.multiple(defaults, **MECHANISMS[name][1]):
+            ratios = logs() - default
+        low, mean, high = np.exp(ratios.mean() + np.array([-1.645, 0, 1.645]) * ratios.std(ddof=1) / math.sqrt(seeds))
+        print(f"{name:32}{mean:.3f} ({low:.3f} to {high:.3f})", flush=True)
+
+
 def main():
     parser = race.parser(__doc__, seeds=10)
     parser.add_argument("--methods", action="store_true", help="on the tables of the group `process`")
+    parser.add_argument("--errors", action="store_true", help="of predictions, on the tables")
     options = parser.parse_args()
     groups = problems.suites(options.tables)
     kinds = {"functions": groups.pop("functions"), "tables": [name for names in groups.values() for name in names]}
+    if options.errors:
+        tables = [problems.load(name, options.tables) for name in kinds["tables"]]
+        compare_errors(options.names or MECHANISMS, tables, options.seeds)
+        return
 
     def compare(title, names, ours, theirs):
         if pairs := [(race.curves(name, ours, options), race.curves(name, theirs, options)) for name in names]:
