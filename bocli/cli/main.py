@@ -73,7 +73,7 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    gc.set_threshold(200_000, 20, 20)  # importing torch makes a million objects, and none is garbage
+    gc.set_threshold(700_000, 20, 20)  # importing torch makes some 400,000 objects, and none is garbage
     # Have glibc keep freed tensors' memory, which saves a tenth of a fit.
     with suppress(AttributeError, OSError, TypeError):
         for option in (-1, -3):  # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD

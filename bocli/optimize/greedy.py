@@ -65,6 +65,7 @@ def _pick_among(
     X = torch.stack([data.encode(points, level) for level in levels])  # levels x N x d
     X_baseline = start.X_baseline if batch.spec.strategy.acquisition in ("ei", "ehvi") else start.X_baseline[:0]
     state = start.tabulated(X[0], torch.cat([*X[1:], X_baseline]))
+    means = state.model.posterior(X[0]).mean
     for _ in range(picks):
         allowed = batch.levels()
         is_open = data.tensor([batch.is_open(points, level) & (level in allowed) for level in levels]) > 0
@@ -77,7 +78,6 @@ def _pick_among(
             place, index = choose_level(batch, state, points, levels, X, scores, is_open)
         else:
             place, index = len(levels) - 1, int(scores.where(is_open[-1], -math.inf).argmax())
-        means = state.model.posterior(X[0]).mean
         is_feasible = state.conditioned_feasibility.log_probability(X[0]) > EVEN_ODDS
         if place == 0 and _only_explores(state, means, is_open[0] & is_feasible, index):
             exploring.append(len(batch.picks))

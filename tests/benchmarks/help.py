@@ -1,14 +1,18 @@
 """What cheap fidelities, physical priors and earlier campaigns save, and what they cost when they mislead.
 
-python -m tests.benchmarks.help [CASE...] [--seeds N]
+python -m tests.benchmarks.help [CASE...] [--seeds N] [--data FOLDER]
 """
 
 import argparse
+import math
+from unittest import mock
 
 import moocore
 import numpy as np
 import pandas as pd
 
+from bocli import defaults
+from tests.benchmarks import tables
 from tests.campaigns import box, play, pool_parameters, scratch_campaign
 
 COSTS = {"cheap": 0.1, "exact": 1.0}
@@ -119,6 +123,23 @@ def reaction(seed, prior=None):
     return cost_until(trials, trials["y"] > 0.96 * peak, 60)
 
 
+def frameworks(table, seed):
+    """Computer hours until the best of the covalent organic frameworks has had its full simulation."""
+    pool, levels = table.loc[:, "pore_diameter":"metals"], ("henry", "gcmc")
+    fidelities = {level: {"cost": float(table[f"cost_{level}_min"].mean() / 60)} for level in levels}
+    fidelities["gcmc"]["target"] = True
+
+    def measure(rows):
+        row, level = table.loc[int(rows["candidate"][0])], rows["fidelity"][0]
+        return {"y": row[f"selectivity_{level}"], "trial_cost": row[f"cost_{level}_min"] / 60}
+
+    def is_done(rows):
+        return (rows["fidelity"][0], int(rows["candidate"][0])) == ("gcmc", table["selectivity_gcmc"].argmax())
+
+    with scratch_campaign(pool, parameters=pool_parameters(pool), fidelities=fidelities, seed=seed) as campaign:
+        return play(campaign, measure, 300, until=is_done)["trial_cost"].sum()
+
+
 DOSE = "hours * c * exp(-e * (1 / T - 1 / 600))"
 RIGHT = f"(exp(-k2 * {DOSE}) - exp(-k1 * {DOSE})) * exp(-w * (s - s0) ** 2)"
 
@@ -150,10 +171,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", type=int, default=12)
+    parser.add_argument("--data", help="a folder with cofs.csv")
     arguments, means = parser.parse_args(), {}
+    for name, least in (
+        {"frameworks": defaults.LEAST_FOR_TREES, "without trees": math.inf}.items() if arguments.data else ()
+    ):
+        table = tables.read(arguments.data, "cofs").sample(frac=1, random_state=0, ignore_index=True)
+        with mock.patch.object(defaults, "LEAST_FOR_TREES", least):
+            hours = [frameworks(table, seed) for seed in range(20)]
+        print(f"{name:30}{np.mean(hours):.1f} hours, and at worst {max(hours):.1f}", flush=True)
     for name in arguments.cases:
         baseline, case = CASES[name]
-        costs = [case(seed) for seed in range(arguments.seeds)]
+        costs = [case(seed) for seed in range(arguments.seeds * (2 if name.startswith("pool") else 1))]
         means[name] = np.mean(costs)
         ratio = f"{means[name] / means[baseline]:.2f} of {baseline}" if baseline in means else ""
         print(f"{name:30}cost {means[name]:5.1f} ± {np.std(costs) / np.sqrt(len(costs)):.1f}  {ratio}", flush=True)
