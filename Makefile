@@ -27,7 +27,6 @@ bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.race $(TABLES)
 	$(BIN)/python -m tests.benchmarks.ablations $(TABLES)
 	$(BIN)/python -m tests.benchmarks.ablations --errors --seeds 5 $(TABLES)
-	$(BIN)/python -m tests.benchmarks.ablations --methods --seeds 3 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.help $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.soak --like-nfs

@@ -258,7 +258,8 @@ MOST_MOVED = 256  # past trials that are moved into the region, to start from
 CHAINS = 32
 LOCAL_SEARCH_ROUNDS = 12
 ROUNDS_PER_SETTING = (1 / 3, 40)  # further ones, for up to so many settings
-ROUNDS_BEFORE_THE_GRADIENT = 4  # instead, where the gradient can move every setting freely
+# Instead, where the gradient can move every setting freely: the least, those for each setting, and the most.
+ROUNDS_BEFORE_THE_GRADIENT = (4, 0.8, 16)
 NEIGHBOURS = 256  # in a round, of all chains together
 LEAST_NEIGHBOURS = 4  # of each chain
 CULLING_ROUNDS = 3

@@ -68,10 +68,12 @@ class Shortlister:
 
 def _rounds(region: BoxRegion) -> float:
     """Of the local search, which need only find the right hills if the gradient can be relied on to climb them."""
-    spec, (for_each, most) = region.space.spec, defaults.ROUNDS_PER_SETTING
+    spec = region.space.spec
     is_a_box = (
         not spec.constraints and not spec.mixtures and all(p.type == "continuous" for p in spec.parameters.values())
     )
     if is_a_box and spec.strategy.surrogate == "auto" and defaults.GRADIENT_STEPS:
-        return defaults.ROUNDS_BEFORE_THE_GRADIENT
+        least, for_each, most = defaults.ROUNDS_BEFORE_THE_GRADIENT
+        return min(max(least, for_each * region.width), most)
+    for_each, most = defaults.ROUNDS_PER_SETTING
     return defaults.LOCAL_SEARCH_ROUNDS + for_each * min(region.width, most)

@@ -1,20 +1,18 @@
-"""What each mechanism of the default strategy is worth, and with --methods what each named method is.
+"""What each mechanism of the default strategy is worth.
 
-python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--methods | --errors]
+python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--errors]
 
 A mechanism is switched off through its constants in defaults.py. A saving of 1.2 means that bo needs 1.2 times the
-trials without it. The saving of a method is over random search. --errors compares predictions instead: 1.2 means that
-their mean absolute error is 1.2 times as large without it.
+trials without it. --errors compares predictions instead: 1.2 means that their mean absolute error is
+1.2 times as large without it.
 """
 
 import math
-from typing import get_args
 from unittest import mock
 
 import numpy as np
 
 from bocli import defaults
-from bocli.spec.execution import AcquisitionName, SurrogateName
 from tests.benchmarks import problems, race
 from tests.campaigns import scratch_campaign
 
@@ -31,15 +29,9 @@ MECHANISMS = {
     "wider-bounds": ("functions", {"WIDER_BOUNDS": ()}),
     "spacing": ("functions", {"NOVEL_VARIANCE": 1e-300}),
     "pending-noise": ("functions", {"PENDING_NOISE_SHARE": 1}),
-    "local-search": ("functions", {"ROUNDS_BEFORE_THE_GRADIENT": 0}),
+    "local-search": ("functions", {"ROUNDS_BEFORE_THE_GRADIENT": (0, 0, 0)}),
     "gradient": ("functions", {"GRADIENT_STEPS": 0}),
 }
-
-
-def methods():
-    left_out = ("auto", "ehvi", "random", "evolutionary")  # the default, the same as ei, the baseline, takes no pool
-    found = {name: {"surrogate": name} for name in get_args(SurrogateName)}
-    return found | {name: {"acquisition": name} for name in get_args(AcquisitionName) if name not in left_out}
 
 
 def prediction_error(table, seed):
@@ -65,7 +57,6 @@ def compare_errors(names, tables, seeds):
 
 def main():
     parser = race.parser(__doc__, seeds=10)
-    parser.add_argument("--methods", action="store_true", help="on the tables of the group `process`")
     parser.add_argument("--errors", action="store_true", help="of predictions, on the tables")
     options = parser.parse_args()
     groups = problems.suites(options.tables)
@@ -74,18 +65,12 @@ def main():
         tables = [problems.load(name, options.tables) for name in kinds["tables"]]
         compare_errors(options.names or MECHANISMS, tables, options.seeds)
         return
-
-    def compare(title, names, ours, theirs):
-        if pairs := [(race.curves(name, ours, options), race.curves(name, theirs, options)) for name in names]:
-            print(f"{title:32}{race.summary(pairs)}", flush=True)
-
-    for name in options.names or (methods() if options.methods else MECHANISMS):
-        if options.methods:
-            compare(name, groups.get("process", []), race.Bo(methods()[name]), "random")
-        else:
-            where, constants = MECHANISMS[name]
-            for kind in where.split():
-                compare(f"{name}, on {kind}", kinds[kind], race.Bo(), race.Bo(constants=constants))
+    for mechanism in options.names or MECHANISMS:
+        where, constants = MECHANISMS[mechanism]
+        for kind in filter(kinds.get, where.split()):
+            players = race.Bo(), race.Bo(constants=constants)
+            pairs = [[race.curves(name, player, options) for player in players] for name in kinds[kind]]
+            print(f"{f'{mechanism}, on {kind}':32}{race.summary(pairs)}", flush=True)
 
 
 if __name__ == "__main__":

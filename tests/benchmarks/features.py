@@ -9,6 +9,7 @@ from unittest import mock
 import moocore
 import numpy as np
 
+from bocli import defaults
 from bocli.optimize import shared
 from bocli.optimize.greedy import pick_greedily
 from tests.benchmarks import tables
@@ -48,6 +49,21 @@ def oven(seed, whole):
         return np.log10(1 - play(campaign, bowl, 40, batch=8)["y"].max())
 
 
+def hidden_peak(seed, wider):
+    """Whether 80 trials in two inputs find a narrow peak beside a broad, lower hill."""
+    hill, peak = np.random.default_rng(seed).uniform(0.1, 0.9, (2, 2))
+
+    def measure(rows):
+        x = rows[list(box(2))].to_numpy()
+        return np.maximum(0.7 * np.exp(-((x - hill) ** 2).sum(1) / 0.15), np.exp(-((x - peak) ** 2).sum(1) / 0.015))
+
+    with (
+        mock.patch.object(defaults, "WIDER_BOUNDS", defaults.WIDER_BOUNDS * wider),
+        scratch_campaign(parameters=box(2), seed=seed) as campaign,
+    ):
+        return play(campaign, measure, 80, batch=4, until=lambda rows: rows["y"].max() > 0.95)["y"].max() > 0.95
+
+
 def glasses(table, seed, acquisition):
     """Glasses among 100 trials."""
     spec = {"parameters": {"formula": {"type": "formula"}}, "objectives": {"y": {"goal": "maximize", "type": "binary"}}}
@@ -74,6 +90,7 @@ def main():
     cases = {
         "failed trials": (wasted, (), True, False, 1),
         "log shortfall with a shared setting": (oven, (), True, False, 3),
+        "hidden peaks found": (hidden_peak, (), True, False, 3),
     }
     for name, (case, file) in (
         {"glasses": (glasses, "metallic_glass"), "hypervolume": (front, "redoxmers")}.items() if arguments.data else ()

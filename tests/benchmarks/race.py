@@ -30,7 +30,6 @@ KEPT = Path(__file__).parents[2] / ".bench"
 
 @dataclass
 class Bo:
-    strategy: dict = field(default_factory=dict)
     constants: dict = field(default_factory=dict)  # other values for those in defaults.py
 
 
@@ -55,7 +54,7 @@ def _asking_bo(problem, player, seed, start, y, stack):
     if player.constants:
         stack.enter_context(mock.patch.multiple(import_module("bocli.defaults"), **player.constants))
     objectives = {f"y{index}": {"goal": "maximize"} for index in range(y.shape[1])}
-    spec = problem.spec | {"objectives": objectives, "seed": seed, "strategy": player.strategy}
+    spec = problem.spec | {"objectives": objectives, "seed": seed}
     campaign, waiting = stack.enter_context(scratch_campaign(**spec)), problem.as_rows(start)
 
     def ask(y):
