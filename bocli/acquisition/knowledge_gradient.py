@@ -1,6 +1,6 @@
 """The knowledge gradient: how far a result is expected to raise the best prediction (Frazier et al. 2009).
 
-These are over a discrete set. BoTorch's optimise a further point for each fantasy, and take minutes.
+These are over a discrete set. BoTorch's optimise a further point for each fantasy, which needs a continuous space.
 """
 
 from collections.abc import Callable
@@ -66,7 +66,8 @@ class MultiFidelityKnowledgeGradient(AcquisitionFunction):  # type: ignore[misc]
     def forward(self, X: Tensor) -> Tensor:
         state, at_target = self.state, (self.project(X) == X).all(dim=-1)
         mean, shifts = self.model.posterior(self.project(X)[:, 0]).mean, self.shifts(X)
-        # The target's own model has few results, and far more variance than a close link leaves room for.
+        # The target's own model has few results, and far more variance than a close link leaves room for. Shrinking
+        # the sd by this much, and not the variance, is a matter of tuning.
         shifts = torch.where(at_target, (1 - self.link) * shifts, shifts)
         known = state.predicted_front.improvement(state.merit.quantile(mean, 0 * mean, 0)).clamp_min(0)
         value = self._expected_improvement(state.predicted_front, mean, shifts) - known

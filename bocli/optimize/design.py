@@ -73,7 +73,7 @@ def _draw(batch: Batch, region: Region, count: int, method: str) -> Points:
 
 def _unit_points(batch: Batch, region: Region, count: int, method: str) -> Points:
     width, seed, done = region.width, batch.spec.seed, batch.problem.rows + len(batch.picks)
-    if method == "sobol":  # by PyTorch, which is loaded anyway; scipy.stats would add half to the time of a batch
+    if method == "sobol":  # by PyTorch, which is loaded anyway; scipy.stats would add a quarter to the time of a batch
         import torch
 
         engine = torch.quasirandom.SobolEngine(width, scramble=True, seed=seed)

@@ -1,8 +1,8 @@
 """Finishing the numeric settings of a few points by the gradient of an acquisition.
 
 The method is Rprop (Riedmiller and Braun 1993): each coordinate has a step of its own, which grows while its derivative
-keeps its sign. So all points move at once, with one evaluation a step. BoTorch's L-BFGS-B takes longer to import than
-this takes to run, and its line searches stall at the kinks of a hypervolume.
+keeps its sign. So all points move at once, with one evaluation a step. Importing BoTorch's L-BFGS-B takes about as
+long as this takes for a whole small batch.
 """
 
 import numpy as np

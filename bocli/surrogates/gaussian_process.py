@@ -43,7 +43,7 @@ def covariance_of_targets(kernel: MaternPlusCurves, expanded: Tensor, likelihood
 
 
 class GaussianProcesses(Surrogate):
-    """An output for each member of the kernel. It is not a `SingleTaskGP`, whose every call costs milliseconds more."""
+    """An output for each member of the kernel. It is not a `SingleTaskGP`, whose posterior takes twice as long."""
 
     def __init__(
         self, train_X: Tensor, likelihood: Likelihood, kernel: MaternPlusCurves, expansion: InputExpansion

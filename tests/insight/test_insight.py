@@ -59,6 +59,13 @@ class TestPredict:
         (best,) = bo("best", "--predicted").rows
         assert (best["y"], float(best["y_mean"])) == ("-21543.1004", pytest.approx(-21543.1004, abs=3e-5))
 
+    def test_intervals_are_as_wide_as_the_held_out_errors_call_for(self, folder):
+        """Nine tenths of errors of ±1 lie within 1, where a normal with their sd would need 1.64."""
+        campaign = write_campaign(folder, parameters=box(1))
+        x = np.linspace(0, 1, 200)
+        campaign.observe(pd.DataFrame({"x0": x, "y": 20 * x + np.random.default_rng(0).choice([-1, 1], 200)}))
+        assert 1.645 * campaign.predict({"x0": 0.5})["y_sd"][0] == pytest.approx(1.2, abs=0.2)
+
     def test_it_needs_results(self, bo, folder):
         write_campaign(folder, parameters=box(1))
         write("q.csv", "x0\n0.5\n")
