@@ -25,7 +25,8 @@ bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.speed --peers $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.race $(TABLES)
-	$(BIN)/python -m tests.benchmarks.ablations $(TABLES)
+	$(BIN)/python -m tests.benchmarks.ablations functions
+	$(BIN)/python -m tests.benchmarks.ablations tables --seeds 10 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.ablations --errors --seeds 5 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.help $(if $(DATA),--data $(DATA))

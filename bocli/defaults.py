@@ -1,8 +1,7 @@
 """Every tuned constant of the engine, with its reason.
 
-Where a comment gives a saving, it is that of the default over the default without that mechanism, from
-`python -m tests.benchmarks.ablations`; docs/performance.md has the intervals. Variances are on the latent scale, on
-which the results have a variance of 1, and lengths are in the unit cube.
+docs/performance.md says what each mechanism is worth, and tests/benchmarks/ablations.py which constants switch it off.
+Variances are on the latent scale, on which the results have a variance of 1, and lengths are in the unit cube.
 """
 
 from typing import NamedTuple

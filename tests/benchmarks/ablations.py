@@ -1,6 +1,6 @@
 """What each mechanism of the default strategy is worth.
 
-python -m tests.benchmarks.ablations [MECHANISM...] [--tables FOLDER] [--seeds N] [--jobs N] [--errors]
+python -m tests.benchmarks.ablations [tables or functions] [MECHANISM...] [--tables FOLDER] [--seeds N] [--errors]
 
 A mechanism is switched off through its constants in defaults.py. A saving of 1.2 means that bo needs 1.2 times the
 trials without it. --errors compares predictions instead: 1.2 means that their mean absolute error is
@@ -56,16 +56,18 @@ def compare_errors(names, tables, seeds):
 
 
 def main():
-    parser = race.parser(__doc__, seeds=10)
+    parser = race.parser(__doc__, seeds=6)
     parser.add_argument("--errors", action="store_true", help="of predictions, on the tables")
     options = parser.parse_args()
     groups = problems.suites(options.tables)
     kinds = {"functions": groups.pop("functions"), "tables": [name for names in groups.values() for name in names]}
+    mechanisms = [name for name in options.names if name not in kinds] or list(MECHANISMS)
+    kinds = {kind: kinds[kind] for kind in options.names if kind in kinds} or kinds
     if options.errors:
-        tables = [problems.load(name, options.tables) for name in kinds["tables"]]
-        compare_errors(options.names or MECHANISMS, tables, options.seeds)
+        tables = [problems.load(name, options.tables) for name in kinds.get("tables", ())]
+        compare_errors(mechanisms, tables, options.seeds)
         return
-    for mechanism in options.names or MECHANISMS:
+    for mechanism in mechanisms:
         where, constants = MECHANISMS[mechanism]
         for kind in filter(kinds.get, where.split()):
             players = race.Bo(), race.Bo(constants=constants)

@@ -10,8 +10,10 @@ import moocore
 import numpy as np
 
 from bocli import defaults
+from bocli.insight.validation import cross_validate
 from bocli.optimize import shared
 from bocli.optimize.greedy import pick_greedily
+from bocli.study import Study
 from tests.benchmarks import tables
 from tests.campaigns import UNIT, box, play, pool_parameters, scratch_campaign
 
@@ -82,9 +84,19 @@ def front(table, seed, acquisition):
     return np.divide(*(moocore.hypervolume(rows[list(results)], ref=results.max()) for rows in (found, results)))
 
 
+def band_gaps(table):
+    """The scores of five-fold cross-validation, from the formula alone."""
+    formulas = table[["composition"]].drop_duplicates()
+    with scratch_campaign(formulas, parameters={"composition": {"type": "formula"}}) as campaign:
+        campaign.observe(table[["composition"]].assign(y=table["Eg"]))
+        study = Study(campaign.folder)
+        with study.modelling(study.read(), names=()) as models:
+            return cross_validate(models.data, "y").scores()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="a folder with metallic_glass.csv and redoxmers.csv")
+    parser.add_argument("--data", help="a folder with metallic_glass.csv, redoxmers.csv and band_gaps_measured.csv")
     parser.add_argument("--seeds", type=int, default=8)
     arguments = parser.parse_args()
     cases = {
@@ -105,6 +117,8 @@ def main():
             f"{name:34}{found[0].mean():.3g} with, {found[1].mean():.3g} without; standard error {error:.2g}",
             flush=True,
         )
+    if arguments.data:
+        print(f"{'band gaps':34}{band_gaps(tables.read(arguments.data, 'band_gaps_measured'))}")
 
 
 if __name__ == "__main__":
