@@ -22,6 +22,7 @@ lint: .venv/installed
 # DATA=folder adds the benchmarks on published tables: see docs/performance.md.
 bench: TABLES = $(if $(DATA),--tables $(DATA)/corpus)
 bench: .venv/installed
+	$(BIN)/python -m compileall -q bocli  # as pip does when it installs
 	$(BIN)/python -m tests.benchmarks.speed --peers $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.race $(TABLES)

@@ -53,4 +53,6 @@ class _TabulatedPosterior(GaussianPosterior):
         return self.table.noise[self.rows]
 
     def covariance(self, other: Any) -> Tensor:
+        if self.rows.ndim == other.rows.ndim == 1:  # where whole rows are several times as quick to take
+            return self.table.joint_covariance.index_select(1, other.rows).index_select(2, self.rows).mT
         return self.table.joint_covariance[:, self.rows[..., :, None], other.rows[..., None, :]].movedim(0, -3)
