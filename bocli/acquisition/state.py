@@ -84,6 +84,10 @@ class SearchState:
         feasibility = replace(self.feasibility, outcomes=outcomes, success=success)
         return replace(self, model=Tabulated(self.model, X), feasibility=feasibility, X_shortlist=X_shortlist)
 
+    def under_typical_conditions(self) -> "SearchState":
+        """Without the average over unknown conditions, which takes several times as long."""
+        return replace(self, model=self.models.joint(self.objectives), feasibility=_feasibility(self.models, ()))
+
     def with_models_of(self, other: "SearchState") -> "SearchState":
         """Undoes `tabulated`."""
         return replace(self, model=other.model, feasibility=other.feasibility, X_shortlist=None)
@@ -93,11 +97,9 @@ def initial_state(
     models: Models, objectives: Sequence[str], trials: list[Trial], region: Region, conditions: Collection[str]
 ) -> SearchState:
     """Before the first pick. `trials` include the pending ones, and `conditions` are those whose values are known."""
-    data, spec, constrained = models.data, models.data.spec, constrained_outcomes(models)
+    data, spec = models.data, models.data.spec
     unknown = [name for name in spec.conditions if name not in conditions and name in data.encoder.columns]
-    model = models.joint(objectives, unknown)
-    success = models.joint([SUCCESS], unknown) if SUCCESS in models else None
-    feasibility = Feasibility(models, models.joint(constrained, unknown) if constrained else None, success)
+    model, feasibility = models.joint(objectives, unknown), _feasibility(models, unknown)
     running = [trial for trial in trials if trial["status"] == "pending"]
     noise_share = 1 if spec.candidates else defaults.PENDING_NOISE_SHARE
     pending = Pending(data.encode_trials(running), data.encode_trials(_exhausted(models, objectives)), noise_share)
@@ -132,6 +134,11 @@ def initial_state(
         tried=tried,
         seeks_feasibility=SUCCESS in objectives or bool(models.outcome_constraints and not feasible.any()),
     )
+
+
+def _feasibility(models: Models, unknown: Collection[str]) -> Feasibility:
+    constrained, success = constrained_outcomes(models), models.joint([SUCCESS], unknown) if SUCCESS in models else None
+    return Feasibility(models, models.joint(constrained, unknown) if constrained else None, success)
 
 
 def _are_feasible(trials: list[Trial], X: Tensor, feasibility: Feasibility) -> Mask:

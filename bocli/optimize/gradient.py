@@ -14,14 +14,14 @@ from bocli.space.region import BoxRegion
 from bocli.space.space import Points
 
 
-def gradient_ascent(score: Scorer, region: BoxRegion, starts: Points, wanted: int) -> Points:
+def gradient_ascent(score: Scorer, region: BoxRegion, starts: Points, wanted: int, steps: int) -> Points:
     """Allowed points near local maxima. Labels, lists of values and the parts of mixtures stay as they are.
 
-    It stops once the best `wanted` of the points no longer rise.
+    It stops after `steps`, or once the best `wanted` of the points no longer rise.
     """
     data, space = score.data, region.space
     free = [name for name, p in space.spec.parameters.items() if p.bounds and space.index[name] not in region.fixed]
-    if not free or not defaults.GRADIENT_STEPS:
+    if not free or not steps:
         return starts[:0]
     places, columns = [space.index[name] for name in free], [data.encoder.columns[name].start for name in free]
     corners = starts[[0, 0]]
@@ -29,10 +29,10 @@ def gradient_ascent(score: Scorer, region: BoxRegion, starts: Points, wanted: in
     (low, high), X = data.encode(corners)[:, columns], data.encode(starts)
 
     best, best_scores = X.clone(), torch.full_like(X[:, 0], -torch.inf)
-    steps, directions = torch.full_like(X[:, columns], defaults.FIRST_STEP), torch.zeros_like(X[:, columns])
+    sizes, directions = torch.full_like(X[:, columns], defaults.FIRST_STEP), torch.zeros_like(X[:, columns])
     tolerance = defaults.GRADIENT_TOLERANCE if score.acquisition._log else 0  # other scores have no known scale
     records: list[float] = []
-    for _ in range(defaults.GRADIENT_STEPS):
+    for _ in range(steps):
         with torch.enable_grad():
             scores = score.of_encoded(leaf := X.clone().requires_grad_())
             gradient = torch.autograd.grad(scores.sum(), leaf, allow_unused=True)[0] if scores.requires_grad else None
@@ -44,9 +44,9 @@ def gradient_ascent(score: Scorer, region: BoxRegion, starts: Points, wanted: in
             break
         signs = gradient[:, columns].nan_to_num().sign()
         overshot, (shrink, grow) = signs * directions < 0, defaults.STEP_FACTORS
-        steps = torch.where(overshot, shrink * steps, torch.where(signs * directions > 0, grow * steps, steps))
+        sizes = torch.where(overshot, shrink * sizes, torch.where(signs * directions > 0, grow * sizes, sizes))
         directions = signs.masked_fill(overshot, 0)
-        X[:, columns] = (X[:, columns] + directions * steps.clamp_max_(defaults.LARGEST_STEP)).clamp(low, high)
+        X[:, columns] = (X[:, columns] + directions * sizes.clamp_max_(defaults.LARGEST_STEP)).clamp(low, high)
 
     ends = starts.copy()
     ends[:, places] = data.encoder.decode(best.cpu().numpy(), free)[:, places]

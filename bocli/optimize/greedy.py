@@ -34,9 +34,10 @@ def pick_greedily(batch: Batch, region: Region, state: SearchState, shortlists: 
     while batch.remaining:
         log.debug("Choosing trial %d of %d", len(batch.picks) + 1, batch.size)
         picks, before = min(picks_from_each, batch.remaining), len(batch.picks)
-        screening, deciding = Scorer(build_screening(state, turn_of(batch), rng), data), None
+        typical = state.under_typical_conditions()  # only the shortlist is averaged over them
+        screening, deciding = Scorer(build_screening(typical, turn_of(batch), rng), data), None
         if name in defaults.SCREENING_SIGMAS and region.listed is None:
-            deciding = Scorer(build_acquisition(state, turn_of(batch), rng), data)
+            deciding = Scorer(build_acquisition(typical, turn_of(batch), rng), data)
         if len(points := shortlister.draw(screening, _shortlist_size(batch, picks), picks, deciding)):
             state = _pick_among(points, picks, batch, region, state, exploring)
         if len(batch.picks) == before:

@@ -18,7 +18,7 @@ from bocli.space.region import Region
 def with_best_shared_values(batch: Batch, region: Region, state: SearchState) -> Region:
     """Sketch a batch for each of several values, and keep the values whose batch is expected to improve most."""
     data, shared, options = state.models.data, batch.space.shared, defaults.SHARED
-    screening = Scorer(build_screening(state, turn_of(batch), region.rng), data)
+    screening = Scorer(build_screening(state.under_typical_conditions(), turn_of(batch), region.rng), data)
     shortlister = Shortlister(batch, region, state.tried, options.effort)
     if not len(points := shortlister.draw(screening, options.shortlist, options.chains)):
         return region

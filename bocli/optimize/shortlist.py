@@ -19,7 +19,7 @@ class Shortlister:
     """Lasts for one batch, so that each round of picks starts from what the last one found."""
 
     def __init__(self, batch: Batch, region: Region, tried: Points, effort: float = 1) -> None:
-        """`effort` scales the time that is spent on the local search."""
+        """`effort` scales the time that is spent on the search."""
         self.batch, self.region, self.effort = batch, region, effort
         self.tried = region.allowed(tried)
         if isinstance(region, BoxRegion) and region.listed is None:  # the others, moved to where they are allowed
@@ -53,7 +53,8 @@ class Shortlister:
             return starts
         rounds = round(effort * _rounds(region))
         ends, visited = local_search(screening, region, starts[: max(defaults.CHAINS, 2 * picks)], rounds, picks)
-        finished = gradient_ascent(deciding, region, ends[: max(defaults.GRADIENT_STARTS, picks)], picks)
+        steps = round(self.effort * defaults.GRADIENT_STEPS)
+        finished = gradient_ascent(deciding, region, ends[: max(defaults.GRADIENT_STARTS, picks)], picks, steps)
         best = self._distinct(np.concatenate([finished, ends]))
         # The last rounds are all but the same points. Earlier ones are the alternatives that a batch needs.
         found = self._distinct(np.concatenate([best, region.rng.permutation(visited)]))
