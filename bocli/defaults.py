@@ -241,8 +241,7 @@ TRIALS_BEFORE_THE_DESIGN = 2  # that related campaigns choose. The design is kep
 
 # ---- Maximising an acquisition ----
 
-SHORTLISTS = (4, 6)  # drawn for one batch, and for a large one
-LARGE_BATCH = 32
+SHORTLISTS = 4  # drawn for one batch
 MOST_FROM_A_SHORTLIST = 64
 LEAST_SHORTLIST = (32, 160)  # points, and where another function will choose among them
 SHORTLIST_PER_PICK = (24, 4, 6)  # points for each of the first so many picks, and for every pick

@@ -92,9 +92,8 @@ def _by_model(batch: Batch, region: Region, device: str | None, models: "Models 
         # Maximise it, point by point.
         if region.free_shared:
             region = with_best_shared_values(batch, region, state)
-        shortlists = defaults.SHORTLISTS[batch.remaining > defaults.LARGE_BATCH]
         effort = defaults.LARGE_CAMPAIGN_EFFORT if len(batch.problem.trials) > defaults.LARGE_CAMPAIGN else 1
-        exploring = [] if region.free_shared else pick_greedily(batch, region, state, shortlists, effort)
+        exploring = [] if region.free_shared else pick_greedily(batch, region, state, defaults.SHORTLISTS, effort)
     return region, Proposal(batch.picks, models, [batch.picks[place] for place in exploring])
 
 

@@ -53,8 +53,10 @@ class Shortlister:
             return starts
         rounds = round(effort * _rounds(region))
         ends, visited = local_search(screening, region, starts[: max(defaults.CHAINS, 2 * picks)], rounds, picks)
-        steps = round(self.effort * defaults.GRADIENT_STEPS)
-        finished = gradient_ascent(deciding, region, ends[: max(defaults.GRADIENT_STARTS, picks)], picks, steps)
+        # Many starts get fewer steps each. Only the first pick is at a maximum anyway, since each moves the others.
+        count = max(defaults.GRADIENT_STARTS, picks)
+        steps = round(self.effort * defaults.GRADIENT_STEPS * defaults.GRADIENT_STARTS / count)
+        finished = gradient_ascent(deciding, region, ends[:count], picks, steps)
         best = self._distinct(np.concatenate([finished, ends]))
         # The last rounds are all but the same points. Earlier ones are the alternatives that a batch needs.
         found = self._distinct(np.concatenate([best, region.rng.permutation(visited)]))
