@@ -13,6 +13,8 @@ from bocli.acquisition.state import SearchState
 from bocli.plugins import Plugin
 from bocli.surrogates.export import objective_model, objective_results, plain_model
 
+_ANALYTIC = AnalyticAcquisitionFunction, MultiObjectiveAnalyticAcquisitionFunction
+
 
 class CustomAcquisition(AcquisitionFunction):  # type: ignore[misc]
     """What `score(model, train_X, train_Y, X_pending)` returns, with its faults named and its randomness seeded.
@@ -26,9 +28,7 @@ class CustomAcquisition(AcquisitionFunction):  # type: ignore[misc]
         self.score, self.seed = score, int(rng.integers(2**31))
         train_X, train_Y = objective_results(state.models, feasible=True)
         self.function = self._build(plain_model(state.models) or model, train_X, train_Y, X_pending)
-        if isinstance(self.function, AnalyticAcquisitionFunction | MultiObjectiveAnalyticAcquisitionFunction) and len(
-            X_pending
-        ):
+        if len(X_pending) and isinstance(self.function, _ANALYTIC):
             # Those cannot take pending points, and would give one point for the whole batch.
             train_X, train_Y = torch.cat([train_X, X_pending]), torch.cat([train_Y, model.posterior(X_pending).mean])
             self.function = self._build(state.pending.condition(model), train_X, train_Y, X_pending[:0])

@@ -22,7 +22,7 @@ EVEN_ODDS = math.log(0.5)
 
 
 def constrained_outcomes(models: Models) -> list[str]:
-    return [name for name in models.data.spec.results if any(name in rule.names for rule in models.outcome_constraints)]
+    return models.data.spec.results_in(models.outcome_constraints)
 
 
 def log_probability_of_yes(posterior: GaussianPosterior) -> Tensor:

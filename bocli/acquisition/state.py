@@ -112,7 +112,8 @@ def initial_state(
         means = model.posterior(X).mean
         feasible = _are_feasible(known, X, pending.condition_constraints(feasibility))
         # A result from outside today's bounds is nothing that a suggestion could be asked to beat.
-        inside = set(data.space.keys(Region.of(data.space, {}, region.rng).allowed(tried)))
+        whole_region = Region.of(data.space, {}, region.rng) if region.fixed else region
+        inside = set(data.space.keys(whole_region.allowed(tried)))
         reachable = np.array([key in inside for key in data.space.keys(tried)])
         feasible &= reachable | ~reachable.any()
     confirmed = feasible & np.array([trial.get("fidelity") == spec.target for trial in known], dtype=bool)

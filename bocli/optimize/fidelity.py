@@ -49,11 +49,10 @@ def choose_level(
             return place + 1, index
     if is_last:  # it comes last, to confirm the best prediction
         return 0, best_at_target(0)
+    best = int(scores.where(is_open[0], -math.inf).argmax())
     if link < defaults.WEAK_LINK:
-        return 0, int(scores.where(is_open[0], -math.inf).argmax())
-    if state.seeks_feasibility:
-        best = int(scores.where(is_open[0], -math.inf).argmax())
-    else:  # the exploring is left to the cheap level, as far as it can do it
+        return 0, best
+    if not state.seeks_feasibility:  # the exploring is left to the cheap level, as far as it can do it
         best = best_at_target(defaults.SIGMAS * (1 - link))
     # Before the target is run at a point, a cheaper level is, if it removes more of the variance there for its cost.
     removed = (value.shifts(X[:, [best]]).square().sum(dim=1) / costs[:, best]).where(is_open[:, best], -1)

@@ -85,8 +85,7 @@ def _by_model(batch: Batch, region: Region, device: str | None, models: "Models 
         return region, Proposal(batch.picks)
     with models.data.computing():
         # Fit.
-        constrained = [name for rule in batch.spec.outcome_constraints for name in rule.names]
-        models = models.fit([*objectives, *(name for name in batch.spec.results if name in constrained), SUCCESS])
+        models = models.fit([*objectives, *batch.spec.results_in(batch.spec.outcome_constraints), SUCCESS])
         # Gather what the acquisition is built from.
         state = initial_state(models, objectives, [*batch.problem.trials, *batch.picks], region, batch.conditions)
         # Maximise it, point by point.

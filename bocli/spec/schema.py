@@ -1,6 +1,6 @@
 """The whole of campaign.yaml, and the views of it that the other layers use."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -113,6 +113,10 @@ class Spec(Section):
     @cached_property
     def outcome_constraints(self) -> list[Expression]:
         return [rule for rule in self.constraints if rule not in self.space_constraints]
+
+    def results_in(self, rules: Sequence[Expression]) -> list[str]:
+        """The objectives and outcomes that any of the rules is about."""
+        return [name for name in self.results if any(name in rule.names for rule in rules)]
 
     @cached_property
     def fidelity_range(self) -> tuple[str, Fidelity] | None:
