@@ -14,6 +14,7 @@ from bocli.spec.fields import seconds
 from bocli.spec.load import FILE
 from bocli.store.columns import trial_columns
 from bocli.store.formats import Reading
+from bocli.store.limits import as_numbers, with_sides
 from bocli.store.table import Table
 from bocli.study import Rows, Study
 
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 
     Row = Mapping[str, Any] | pd.Series[Any]
     TableLike = pd.DataFrame | Row | Sequence[Row] | str | os.PathLike[str]
+
+
+_ADDED = ("p_failed", "p_feasible", "outside_bounds")  # by `predict`, besides the means and standard deviations
 
 
 class Campaign:
@@ -110,7 +114,7 @@ class Campaign:
         return self._frame(self._study.trials([status] if status else []))
 
     def best(self, *, predicted: bool = False) -> pd.DataFrame:
-        """The best trial, or the Pareto front with its `knee` marked. `predicted` ranks by the model instead."""
+        """The best recipe, or the Pareto front with its `knee` marked. `predicted` judges by the model instead."""
         return self._frame(self._study.best(predicted=predicted))
 
     def predict(self, table: TableLike) -> pd.DataFrame:
@@ -124,7 +128,7 @@ class Campaign:
         added = [
             name
             for name in predicted.columns
-            if name not in asked.header or name.endswith(("_mean", "_sd")) or name in ("p_failed", "p_feasible")
+            if name not in asked.header or name.endswith(("_mean", "_sd")) or name in _ADDED
         ]
         return table.assign(**{name: predicted[name].to_numpy() for name in added})
 
@@ -179,15 +183,17 @@ class Campaign:
         kinds = {name: column.kind for name, column in trial_columns(spec).items()}
         whole = {name for name, parameter in spec.inputs.items() if parameter.type == "integer"}
 
+        header, plain = with_sides(rows.header, as_numbers(spec, rows.rows))
+
         def column(name: str) -> pd.Series[Any]:
-            values = [row.get(name) for row in rows.rows]
+            values = [row.get(name) for row in plain]
             if kinds.get(name) not in ("number", "amount", "flag", "serial"):
                 return pd.Series(values, dtype=None if values else object)
             series = pd.Series(values, dtype=float)
             counts = (name in whole or kinds[name] in ("flag", "serial")) and (series % 1 == 0).all()
             return series.astype(int) if counts else series
 
-        return pd.DataFrame({name: column(name) for name in rows.header})
+        return pd.DataFrame({name: column(name) for name in header})
 
 
 def _as_a_frame(given: object) -> pd.DataFrame:

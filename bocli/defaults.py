@@ -18,9 +18,59 @@ CONDITION_SCENARIOS = 3  # past trials over whose conditions an unknown conditio
 # The widths of the asinh, in distances from the median to the best or worst result. Narrower is more logarithmic.
 BAD_TAIL_WIDTHS: tuple[float, ...] = (3, 1, 0.3, 0.1)  # for a long tail of bad results
 GOOD_TAIL_WIDTHS: tuple[float, ...] = (3, 1)  # for a long tail of good ones
-PENALTY_RATIO = 1000  # a result that falls short of the best this many times as far as the next is a penalty value
-PENALTY_SHORTFALL = 3  # and counts as falling short this many times as far
+LEAST_TO_WARP_WITH_LIMITS = 6  # measured results
 LEAST_TO_WARP_WITH_SOURCES = 10  # results. Fewer cannot choose both a transform and a link.
+
+# ---- Cliffs ----
+
+CLIFF_RATIO = 1000  # of a gap to the span of the results above it
+CLIFF_RATIO_IF_COMPACT = 30  # if those are the majority, and the others lie closer to each other than to them
+LEAST_ABOVE_A_CLIFF = 3  # results
+SPAN_OF_EQUAL_RESULTS = 0.01  # of their value
+DISCOUNTED_SHORTFALL = 1.0  # below the worst of the other results, at which the search sees them, on the latent scale
+TRUST_IN_A_LONE_RESULT = 0.9  # the chance that a measurement at its point would be like it
+LEAST_SCATTER_BEYOND = 0.25  # a cliff, in differences between the two nearest results there
+NEGLIGIBLE_CHANCE = 0.05  # of the other side of a cliff, which a mean leaves out. It is outside the 90% interval too.
+
+# ---- Outliers that show without a model ----
+
+CONTRADICTING_SIGMAS = 6  # of the scatter of its replicates, by which a result has to miss them
+LEAST_CONTRADICTION = 0.75  # and in standard deviations of all results. A smaller slip does little harm.
+WITNESSES = 5  # the nearest recipes, which decide between two replicates
+LEAST_TO_STAND_OUT = 6  # recipes, among which one can be extraordinary
+# It is so beyond a gap of this many times the range of the others, or this number over that of the recipes less 4:
+LONE_GAP = (1.5, 36)
+LONE_GAP_OF_A_SLIP = (1.0, 6)
+MOST_LONE_ONES = (12, 3)  # on a side where there can be a discovery, and on the bad one
+REMOTE = 10  # usual distances to the nearest recipe, from which a bad result is no surprise
+RESULTS_FOR_EACH_LONE_ONE = 10  # with more beyond the gap, they are a regime of their own
+LONG_TAIL = 5  # distances from the median to the quartile. A normal's hundredth result lies at 3.5.
+LONE_GAP_IN_A_TAIL = 8
+NO_MEASUREMENT = 1e9  # times the other results: a penalty, which nobody needs to check
+
+# ---- Outliers that a model finds ----
+
+LEAST_SCREENED = 10  # results
+SUSPECT_SIGMAS = 2.5  # of a leave-one-out error, from which the model is fitted again without that result
+LEAST_SUSPECT = 0.7  # that error, on the latent scale
+RESULTS_FOR_EACH_SUSPECT = 8
+OUTLIER_SIGMAS = 6  # of its error under the second fit
+OUTLIER_LEAD = 2.0  # over the largest of the other errors
+LEAST_OUTLIER = 1.5
+SURROUNDING = 6  # nearest trials, among which two have to be
+CLOSE = 0.35  # nearer than this share of the usual distance between trials
+OPPOSITE = -0.3  # and in directions with a cosine below this
+REPEATED_SHARE = 0.25  # of a batch, at most
+WORTH_A_REPEAT = 0.5  # the shortfall from the front, up to which a doubtful trial may matter
+
+# ---- Noise ----
+
+# The means and standard deviations of the priors on log variances:
+LOG_NOISE_BEYOND_THE_KNOWN = (-5.0, 2.0)  # a standard error seldom covers all that differs between two runs
+LOG_BATCH_VARIANCE = (-1.5, 1.5)
+NOISE_PROFILE_STEPS = 12
+NOISE_PROFILE_SDS = (1.0, 2.5)  # of the log variance across the space
+NOISE_PROFILE_LENGTHS = (0.1, 1.5)  # in usual distances between trials
 
 # ---- The kernel and its hyperprior ----
 
@@ -90,7 +140,6 @@ ANCHOR_SCATTER = 0.5  # of the members' priors, in standard deviations of the hy
 EVIDENCE_TEMPERING = 0.5  # the evidence at a fitted mode flatters the best member
 LEAST_WEIGHT = 0.03  # of a member that is worth its time
 EP_ITERATIONS = 5
-CALIBRATION_PRIOR_TRIALS = 30  # with this many held-out results, the model's intervals are corrected halfway
 
 # Limits on time, which is cubic in these numbers of results.
 MOST_TUNED = 256  # that hyperparameters are fitted to
@@ -99,6 +148,15 @@ MOST_CONDITIONED = 2000  # that a process is conditioned on
 MOST_CLASSIFIED = 1000  # the same for a classifier, which iterates
 MOST_FOR_A_SLOW_FIT = 1000  # by SingleTaskGP, exact boosting or symbolic regression
 BEST_IN_A_SUBSET = 0.1  # the share of such a subset that is the best results
+
+# ---- Calibrating intervals ----
+
+# Hyperparameters and transforms are fitted to all n results, so fresh errors are 1 + this / n times the held-out ones.
+OPTIMISM_OF_A_PROCESS = 10.0
+OPTIMISM_WITH_TREES = 6.0  # whose errors out of bag are honest
+LEAST_TO_CALIBRATE = 4  # results
+CALIBRATED_FREELY = 20  # results. Fewer may narrow an interval only in proportion.
+LEAST_CALIBRATION = 0.05
 
 # ---- Trees beside the Gaussian process ----
 

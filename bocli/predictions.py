@@ -1,5 +1,6 @@
 """The models' answers in the user's units: means, uncertainties and probabilities."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,12 +12,13 @@ from bocli.acquisition.feasibility import constrained_outcomes, log_probability_
 from bocli.acquisition.quadrature import marginal_samples
 from bocli.space.space import Points
 from bocli.spec.schema import Level
+from bocli.store import cells
 from bocli.store.trial import Trial
+from bocli.surrogates.calibration import Z90
 from bocli.surrogates.dataset import SUCCESS
-from bocli.surrogates.fitting import Z90
+from bocli.surrogates.fitting import OutcomeModel
 from bocli.surrogates.models import Models
 from bocli.surrogates.posterior import GaussianPosterior
-from bocli.surrogates.transforms import OutcomeTransform
 from bocli.words import significant
 
 
@@ -35,30 +37,63 @@ def predictions(models: Models, rows: list[Trial], names: Sequence[str] | None =
     return [{key: column[index] for key, column in rounded.items()} for index in range(len(rows))]
 
 
+def as_predicted(models: Models, rows: list[Trial]) -> list[Trial]:
+    """The rows with the model's values in place of their results.
+
+    Where the two agree the result stays, so that `defects == 0` can hold. Beside a cliff the value is the median, since
+    the slightest chance of a penalty would decide the mean.
+    """
+    points, judged = models.data.space.points(rows), [dict(row) for row in rows]
+    for name in filter(models.__contains__, models.data.spec.results):
+        found, is_objective = predict(models, name, points), name in models.data.spec.objectives
+        values = found["mean" if is_objective and not models[name].apart else "median"]
+        for row, value, sd in zip(judged, values.tolist(), found["sd"].tolist(), strict=True):
+            agrees = abs(row.get(name, math.inf) - value) <= min(sd, found["sd"].min()) / 4
+            row[name] = row[name] if agrees and not is_objective else value
+    return judged
+
+
+def without_offsets(models: Models, trials: list[Trial]) -> list[Trial]:
+    """Rows of the record, with the offset of its batch taken out of each measured result."""
+    data, changes = models.data, dict[int, Trial]()
+    for name in filter(models.__contains__, data.spec.measured):
+        for level, fitted in models[name].fits.items() if not data.outcome(name).is_binary else ():
+            results = {
+                p: t for p, t in data.results(name).items() if data.spec.fidelity_range or t.get("fidelity") == level
+            }
+            offsets = data.tensor([fitted.offsets.get(batch, 0) for batch in data.batches[list(results)].tolist()])
+            Y = data.tensor([trial[name] for trial in results.values()])
+            adjusted = fitted.transform.untransform(fitted.transform.transform(Y) - offsets).cpu().numpy()
+            digits = _digits(adjusted, np.asarray(adjusted.std()), least=4).tolist()
+            for trial, value in zip(results.values(), map(significant, adjusted.tolist(), digits), strict=True):
+                side = getattr(trial[name], "side", "")
+                changes.setdefault(trial["trial"], {})[name] = side + cells.text(value) if side else value
+    return [trial | changes.get(trial["trial"], {}) for trial in trials]
+
+
 def predict(models: Models, name: str, points: Points, level: Level = None) -> dict[str, Points]:
     """Of one new measurement at each point: `mean`, `sd`, `median`, the 90% interval from `low` to `high`, and the
     same as `latent` and `latent_sd`. For a binary outcome, all but `sd` are of the probability of a 1.
     """
-    model, found = models[name], dict[str, Points]()
-    is_cheaper = level in model.cheaper_transforms
+    found = dict[str, Points]()
     for rows, posterior in _posteriors(models, [name], points, level):
-        summary = _summary(posterior, model.transform_at(level), 1 if is_cheaper else model.calibration)
-        for key, values in summary.items():
+        for key, values in _summary(posterior, models[name], level).items():
             found.setdefault(key, np.zeros(len(points)))[rows] = values[:, 0].cpu().numpy()
     return found
 
 
 def median(models: Models, name: str, points: Points) -> Points:
     """At the target fidelity and under typical conditions, and several times as fast as `predict`."""
-    chunks = models.data.encode(points).split(models.data.chunk_size)
-    latent = torch.cat([models[name].surrogate.posterior(X).mean[:, 0] for X in chunks])
-    return models[name].transform.untransform(latent).cpu().numpy()
+    model, X = models[name], models.data.encode(points)
+    latent = torch.cat([model.surrogate.posterior(chunk).mean[:, 0] for chunk in X.split(models.data.chunk_size)])
+    found = model.transform.untransform(latent)
+    return (model.apart.mixed_into(found[None], X)[0] if model.apart else found).cpu().numpy()
 
 
-def _digits(values: Points, sd: Points) -> Points:
-    """Eight, or as many as resolve a ten-thousandth of the sd: a total energy may vary only in its tenth digit."""
+def _digits(values: Points, sd: Points, least: int = 8) -> Points:
+    """At least so many, or as many as resolve a ten-thousandth of the sd: an energy may vary in its tenth digit."""
     with np.errstate(all="ignore"):
-        return np.asarray(np.nan_to_num(np.ceil(np.log10(abs(values) / sd)) + 4).clip(8, 17), dtype=int)
+        return np.asarray(np.nan_to_num(np.ceil(np.log10(abs(values) / sd)) + 4).clip(least, 17), dtype=int)
 
 
 def _columns(models: Models, names: Sequence[str], points: Points, level: Level) -> dict[str, Points]:
@@ -82,12 +117,14 @@ def _probability_of_feasibility(models: Models, points: Points) -> Points:
 
     def probability(rows: Points, mean: Tensor, sd: Tensor) -> Points:
         inputs = data.space.values(data.typical(points[rows]), [name for rule in rules for name in rule.names])
-        return log_probability_of_rules(models, rules, inputs, mean, sd).exp().cpu().numpy()
+        return log_probability_of_rules(models, rules, inputs, data.encode(points[rows]), mean, sd).exp().cpu().numpy()
 
     if not names:
         return probability(np.arange(len(points)), *[data.tensor(points[:, :0])] * 2)
     for rows, posterior in _posteriors(models, names, points, None):
-        found[rows] = probability(rows, posterior.mean, (posterior.variance + posterior.noise).sqrt())
+        each = zip(names, posterior.variance.T, posterior.noise.T, strict=True)
+        sds = [models[name].calibration.sd(variance, noise) for name, variance, noise in each]
+        found[rows] = probability(rows, posterior.mean, torch.stack(sds, dim=1))
     return found
 
 
@@ -108,17 +145,35 @@ def _posteriors(
             yield rows, model.posterior(data.encode(points[rows], level))
 
 
-def _summary(posterior: GaussianPosterior, transform: OutcomeTransform, calibration: float) -> dict[str, Tensor]:
-    mean = posterior.mean
+def _summary(posterior: GaussianPosterior, model: OutcomeModel, level: Level) -> dict[str, Tensor]:
+    """Each is `N x 1`."""
+    mean, transform, spread = posterior.mean, model.transform_at(level), (posterior.variance + posterior.noise).sqrt()
     if transform.outcome.is_binary:
-        sd, probability = posterior.sd, transform.untransform(mean / (posterior.variance + posterior.noise).sqrt())
-        moments = {"mean": probability, "sd": (probability * (1 - probability)).sqrt(), "median": probability}
+        sd, probability = posterior.sd, transform.untransform(mean / spread)
+        found = {"mean": probability, "sd": (probability * (1 - probability)).sqrt(), "median": probability}
+        ends = transform.untransform(torch.stack([mean - Z90 * sd, mean + Z90 * sd]) / posterior.noise.sqrt())
     else:
-        sd = calibration * (posterior.variance + posterior.noise).sqrt()
+        sd = spread if level in model.cheaper_transforms else model.calibration.sd(posterior.variance, posterior.noise)
         Y = transform.untransform(marginal_samples(mean, sd, defaults.QUANTILE_SAMPLES))
-        moments = {"mean": Y.mean(dim=0), "sd": Y.std(dim=0, correction=0), "median": transform.untransform(mean)}
-    ends = torch.stack([mean - Z90 * sd, mean + Z90 * sd]) / (
-        posterior.noise.sqrt() if transform.outcome.is_binary else 1
-    )
-    low, high = transform.untransform(ends).aminmax(dim=0)
-    return moments | {"low": low, "high": high, "latent": mean, "latent_sd": sd}
+        found = {"mean": Y.mean(dim=0), "sd": Y.std(dim=0, correction=0), "median": transform.untransform(mean)}
+        ends = transform.untransform(torch.stack([mean - Z90 * sd, mean + Z90 * sd]))
+    found["low"], found["high"] = ends.aminmax(dim=0)
+    if model.apart:
+        found = _mixed(found, *model.apart.at(posterior.X[:, None]))
+    return found | {"latent": mean, "latent_sd": sd}
+
+
+def _mixed(found: dict[str, Tensor], chances: Tensor, values: Tensor, sds: Tensor) -> dict[str, Tensor]:
+    """With those chances of a result that lies apart from what the model was fitted to."""
+    least = defaults.NEGLIGIBLE_CHANCE
+    chances, gaps = chances.where(chances > least, 0).where(chances < 1 - least, 1), values - found["mean"]
+    sds = sds.hypot(found["sd"])
+    ends = {"low": values - Z90 * sds, "high": values + Z90 * sds}
+    return {
+        "mean": found["mean"].lerp(values, chances),
+        "sd": ((1 - chances) * (found["sd"] ** 2 + chances * gaps**2) + chances * sds**2).sqrt(),
+        "median": values.where(chances > 0.5, found["median"]),
+    } | {
+        key: ends[key].where(chances == 1, outer(found[key], ends[key]).where(chances > 0, found[key]))
+        for key, outer in (("low", torch.minimum), ("high", torch.maximum))
+    }

@@ -35,7 +35,7 @@ WORTH_CACHING = 2000  # formulas
 
 def read_problem(record: Record, asked: Iterable[Trial] = (), *, for_a_model: bool = True) -> Problem:
     """The `asked` rows may have labels that no trial has. Labels are described only `for_a_model`, which takes time."""
-    spec, trials, related = record.spec, record.rows(*LIVE), read_related(record.spec)
+    spec, trials, related = record.spec, record.results(*LIVE), read_related(record.spec)
     require(spec.strategy.surrogate, spec.strategy.acquisition)  # before any trial is spent on a design
     space = SearchSpace(spec, read_pool(spec), [*trials, *asked, *(row for other in related for row in other.trials)])
     descriptions = {name: _describe(spec, name, each) for name, each in space.labels.items() if each and for_a_model}

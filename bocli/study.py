@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bocli.errors import FileHeld, Finished, InputError
-from bocli.ledger import amend, differences, intake, review, standing
-from bocli.ledger.admit import admit, batch_of, identity
+from bocli.ledger import amend, differences, intake, outliers, review, standing
+from bocli.ledger.admit import admit, batch_of
 from bocli.ledger.observe import Options, Receipt, observe
+from bocli.ledger.recipes import REPLICATES, batch_numbers, identity
 from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import cells, formats, reading
@@ -24,8 +25,8 @@ from bocli.store.commit import PRIVATE, commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
 from bocli.store.table import Table
-from bocli.store.trial import ENDED, OBSERVED, Trial
-from bocli.words import listing, numbered
+from bocli.store.trial import ENDED, OBSERVED, REPLICATE, Trial
+from bocli.words import listing, numbered, plural
 
 if TYPE_CHECKING:
     from bocli.surrogates.dataset import Dataset
@@ -60,6 +61,7 @@ class Study:
         self.file, self.device, self.waits = locate(campaign), device, waits
         self._models: Models | None = None
         self._basis: object = None  # all that those were fitted to
+        self._named: set[tuple[int, str]] = set()  # the outliers that `suggest` has named
 
     @property
     def folder(self) -> Path:
@@ -124,9 +126,9 @@ class Study:
                     return Rows(record.header(), earlier)
                 review.require_usable(record)
                 fixed, level = intake.fixed_values(record, fix or {}, fidelity)
-                if reason := standing.finished(record, level):
+                if reason := standing.finished(self.levelled(record) if spec.stop_when else record, level):
                     raise Finished(reason)
-                _warn(review.doubts(spec, record.rows(*OBSERVED)))
+                _warn(review.doubts(spec, record.results(*OBSERVED)))
                 problem = read_problem(record, [fixed], for_a_model=spec.strategy.has_a_model)
                 proposal = propose(problem, count, fixed, level, device=self.device)
 
@@ -135,6 +137,9 @@ class Study:
 
                 record, added = self.write("suggest", add, dry_run=dry_run)
                 if added:
+                    doubts = proposal.models.outliers if proposal.models else outliers.in_the_record(record)
+                    self._name_once(spec, doubts)
+                    _say_which_repeat(record, added)
                     exploring = {identity(spec, trial) for trial in proposal.exploring}
                     _say_which_explore([trial for trial in added if identity(spec, trial) in exploring])
                     return Rows(record.header(), added, proposal.models)
@@ -151,6 +156,9 @@ class Study:
             gap = "\n" if "\n" in str(error) else " "
             raise InputError(f"{error}{gap}Nothing was recorded.") from None
         _warn([*receipt.remarks, *review.remarks(record.spec, receipt.changed)])
+        if 0 < len(receipt.changed) <= MOST_IN_A_BATCH:  # while a slip is still fresh in the mind
+            numbers = {trial["trial"] for trial in receipt.changed}
+            _warn(outliers.remarks(record.spec, (o for o in outliers.in_the_record(record) if o.key[0] in numbers)))
         return receipt
 
     def observe_values(self, values: Mapping[str, Any], options: Options, *, dry_run: bool = False) -> Receipt:
@@ -179,6 +187,7 @@ class Study:
         Encoder(problem.space, problem.descriptions, problem.space.points(problem.trials))
         region_of(problem, {}).require_points()
         _warn([*differences.remarks(record), *review.remarks(record.spec, problem.trials)])
+        _warn(outliers.remarks(record.spec, outliers.in_the_record(record)))
         return record
 
     def view(self) -> Record:
@@ -192,21 +201,51 @@ class Study:
         return Rows(record.header(), record.rows(*intake.statuses(statuses)))
 
     def best(self, *, predicted: bool = False) -> Rows:
-        """With several objectives, the column `knee` marks the best compromise."""
-        record, suffix = self.view(), "_mean" * predicted
-        spec, rows, header = record.spec, standing.contenders(record), record.header()
-        if predicted and rows:
-            from bocli.predictions import predictions
+        """Recipes, each with the means of its replicates. With several objectives, `knee` marks the best compromise."""
+        record = self.view()
+        spec, stands = record.spec, standing.Standing(self.levelled(record))
+        rows = judged = stands.contenders
+        doubts, header = stands.outliers, record.header()
+        if predicted and stands.recipes:
+            from bocli.predictions import as_predicted, predictions
 
-            with self.modelling(record, list(spec.objectives)) as models:
+            names = list(dict.fromkeys([*spec.objectives, *spec.results_in(spec.outcome_constraints)]))
+            with self.modelling(record, names) as models:
+                doubts = models.outliers
+                judged = standing.satisfying(spec, as_predicted(models, stands.recipes), spec.constraints)
+                judged = standing.front(spec, judged)
+                recipes = {recipe["trial"]: recipe for recipe in stands.recipes}
+                rows = [recipes[each["trial"]] for each in judged]
                 found = predictions(models, rows, list(spec.objectives))
             rows = [row | prediction for row, prediction in zip(rows, found, strict=True)]
             header += [f"{name}_{end}" for name in spec.objectives for end in ("mean", "sd")]
-        best = standing.front(spec, rows, suffix)
-        if len(spec.objectives) == 1:
-            return Rows(header, best)
-        knee = standing.knee(spec, best, suffix)
-        return Rows([*header, "knee"], [row | {"knee": int(row is knee)} for row in best])
+            header += ["p_feasible"] * bool(models.outcome_constraints)
+        else:
+            rows = judged = standing.front(spec, judged)
+        _warn(outliers.remarks(spec, doubts))
+        if len(spec.objectives) > 1:
+            knee = standing.knee(spec, judged)
+            rows = [row | {"knee": int(each is knee)} for row, each in zip(rows, judged, strict=True)]
+            header.append("knee")
+        if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in stands.recipes):
+            rows = [{count: 1} | row for row in rows]
+            errors = (f"{name}_sem" for name in spec.results if any(f"{name}_sem" in row for row in rows))
+            header = list(dict.fromkeys([*header, count, *errors]))
+        return Rows(header, rows)
+
+    def levelled(self, record: Record) -> Record:
+        """The record by which recipes are judged: under `batch_effects`, a copy without the offsets of the batches."""
+        spec = record.spec
+        if not spec.batch_effects or record.differences or len({*batch_numbers(spec, record.rows(*OBSERVED))}) < 2:
+            return record
+        from bocli.predictions import without_offsets
+
+        if not (names := list(filter(self.dataset(record).is_informative, spec.measured))):
+            return record
+        with self.modelling(record, names) as models:
+            copy = replace(record, trials={trial["trial"]: trial for trial in without_offsets(models, record.rows())})
+        copy.derive()
+        return copy
 
     def predict(self, table: Table) -> Rows:
         """The table's own columns, then the predictions."""
@@ -217,7 +256,14 @@ class Study:
         table.refuse_faults()
         with self.modelling(record, asked=rows) as models:
             found = predictions(models, rows)
-        header = list(dict.fromkeys([*table.header, *(found[0] if found else ())]))
+        header = [*table.header, *(found[0] if found else ())]
+        if any(outside := review.outside_the_space(record, rows)):
+            header.append(column := record.spec.unused_name("outside_bounds"))
+            found = [each | {column: ", ".join(names) or None} for each, names in zip(found, outside, strict=True)]
+            which = plural(sum(map(bool, outside)), "row")
+            _warn([f"The model has nothing to go by outside the bounds. See the column {column} in {which}."])
+        _warn(outliers.remarks(record.spec, models.outliers))
+        header = list(dict.fromkeys(header))
         return Rows(header, [row | prediction for row, prediction in zip(given, found, strict=True)])
 
     def dataset(self, record: Record, asked: Iterable[Trial] = ()) -> Dataset:
@@ -255,6 +301,11 @@ class Study:
             self._basis, self._models = basis, Models(Dataset(problem, self.device))
         return self._models
 
+    def _name_once(self, spec: Spec, doubts: list[outliers.Outlier]) -> None:
+        """A loop would otherwise say the same at every turn."""
+        _warn(outliers.remarks(spec, (outlier for outlier in doubts if outlier.key not in self._named)))
+        self._named |= {outlier.key for outlier in doubts}
+
     def _load_the_engine(self, spec: Spec) -> None:
         """Before the lock is taken, so that jobs in a queue do not also wait for each other's imports."""
         if self.device or spec.strategy.has_a_model:
@@ -262,6 +313,12 @@ class Study:
             from bocli.device import choose_device
 
             choose_device(self.device)
+
+
+def _say_which_repeat(record: Record, trials: list[Trial]) -> None:
+    for repeat in (trial for trial in trials if trial["proposed_by"] == REPLICATE):
+        first = next(t for t in record.rows(*OBSERVED) if identity(record.spec, t) == identity(record.spec, repeat))
+        log.info("Trial %d repeats trial %d, to find out whether its result holds.", repeat["trial"], first["trial"])
 
 
 def _say_which_explore(trials: list[Trial]) -> None:

@@ -31,9 +31,9 @@ def log_probability_of_yes(posterior: GaussianPosterior) -> Tensor:
 
 
 def log_probability_of_rules(
-    models: Models, rules: Sequence[Expression], inputs: Mapping[str, Points], mean: Tensor, sd: Tensor
+    models: Models, rules: Sequence[Expression], inputs: Mapping[str, Points], X: Tensor, mean: Tensor, sd: Tensor
 ) -> Tensor:
-    """That all the rules hold at N points, given the `N x m` latent moments of the `constrained_outcomes`.
+    """That all the rules hold at the N points X, given the `N x m` latent moments of the `constrained_outcomes`.
 
     A rule can be any expression of several outcomes, so this is by sampling. A sample that breaks one counts a little,
     the less the further it misses, so that a search which has seen nothing feasible still knows which way to go.
@@ -44,6 +44,7 @@ def log_probability_of_rules(
         samples = marginal_samples(mean, sd, defaults.FEASIBILITY_SAMPLES).detach()
         for (name, transform), latent in zip(transforms.items(), samples.unbind(-1), strict=True):
             found = transform.untransform(latent)
+            found = apart.mixed_into(found, X) if (apart := models[name].apart) else found
             values[name] = (found > 0.5 if transform.outcome.is_binary else found).double().cpu().numpy()
         if mean.requires_grad:  # the rules have no gradient, but the density of the samples has (the score function)
             log_density = (-(((samples - mean) / sd) ** 2) / 2 - sd.log()).sum(dim=-1)
@@ -69,16 +70,21 @@ class Feasibility:
         return not (self.success or self.models.outcome_constraints)
 
     def log_probability(self, X: Tensor, *, cautious: bool = False) -> Tensor:
-        """A trend that points into a failing region promises much. So if `cautious`, poor odds count several times."""
+        """A trend into failures, or over a cliff, promises much. So if `cautious`, poor odds count several times."""
+
+        def with_caution(log_probability: Tensor) -> Tensor:
+            return log_probability + cautious * defaults.FAILURE_CAUTION * (log_probability - EVEN_ODDS).clamp_max(0)
+
         total = X.new_zeros(len(X))
         if self.success:
-            total = log_probability_of_yes(self.success.posterior(X))[:, 0]
-            total = total + cautious * defaults.FAILURE_CAUTION * (total - EVEN_ODDS).clamp_max(0)
+            total = with_caution(log_probability_of_yes(self.success.posterior(X))[:, 0])
         if rules := self.models.outcome_constraints:
             inputs = self.models.data.inputs_at(X, [name for rule in rules for name in rule.names])
             posterior = self.outcomes.posterior(X) if self.outcomes else None
             mean, sd = (posterior.mean, self._sd(posterior)) if posterior else (X[:, :0], X[:, :0])
-            total = total + log_probability_of_rules(self.models, rules, inputs, mean, sd)
+            of_the_rules = log_probability_of_rules(self.models, rules, inputs, X, mean, sd)
+            has_cliffs = any(self.models[name].apart for name in constrained_outcomes(self.models))
+            total = total + (with_caution(of_the_rules) if has_cliffs else of_the_rules)
         return total
 
     def _sd(self, posterior: GaussianPosterior) -> Tensor:

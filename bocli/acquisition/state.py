@@ -12,11 +12,13 @@ from bocli import defaults
 from bocli.acquisition.feasibility import EVEN_ODDS, Feasibility, constrained_outcomes
 from bocli.acquisition.hypervolume import ParetoFront
 from bocli.acquisition.objective import Merit
+from bocli.ledger.recipes import combined, replicates
 from bocli.ledger.standing import ranked, satisfying
 from bocli.space.region import Region
 from bocli.space.space import Mask, Points
 from bocli.spec.outcomes import Objective
 from bocli.spec.schema import Spec
+from bocli.store.limits import evaluated
 from bocli.store.trial import OBSERVED, Trial
 from bocli.surrogates.dataset import SUCCESS
 from bocli.surrogates.models import Models
@@ -86,7 +88,9 @@ class SearchState:
 
     def under_typical_conditions(self) -> "SearchState":
         """Without the average over unknown conditions, which takes several times as long."""
-        return replace(self, model=self.models.joint(self.objectives), feasibility=_feasibility(self.models, ()))
+        return replace(
+            self, model=self.models.joint(self.objectives, discounted=True), feasibility=_feasibility(self.models, ())
+        )
 
     def with_models_of(self, other: "SearchState") -> "SearchState":
         """Undoes `tabulated`."""
@@ -99,7 +103,7 @@ def initial_state(
     """Before the first pick. `trials` include the pending ones, and `conditions` are those whose values are known."""
     data, spec = models.data, models.data.spec
     unknown = [name for name in spec.conditions if name not in conditions and name in data.encoder.columns]
-    model, feasibility = models.joint(objectives, unknown), _feasibility(models, unknown)
+    model, feasibility = models.joint(objectives, unknown, discounted=True), _feasibility(models, unknown)
     running = [trial for trial in trials if trial["status"] == "pending"]
     noise_share = 1 if spec.candidates else defaults.PENDING_NOISE_SHARE
     pending = Pending(data.encode_trials(running), data.encode_trials(_exhausted(models, objectives)), noise_share)
@@ -143,27 +147,31 @@ def _feasibility(models: Models, unknown: Collection[str]) -> Feasibility:
 
 
 def _are_feasible(trials: list[Trial], X: Tensor, feasibility: Feasibility) -> Mask:
-    """As measured at the target, or else as predicted."""
-    models, spec = feasibility.models, feasibility.models.data.spec
-    passing, constrained = (
-        set(map(id, satisfying(spec, trials, models.outcome_constraints))),
-        constrained_outcomes(models),
-    )
+    """As a recipe was measured at the target, or as it is predicted where that leaves it open."""
+    models, spec, rules = feasibility.models, feasibility.models.data.spec, feasibility.models.outcome_constraints
     feasible: Mask = (feasibility.log_probability(X) > EVEN_ODDS).cpu().numpy()
-    for index, trial in enumerate(trials):
-        if trial["status"] != "pending" and trial.get("fidelity") == spec.target and trial.keys() >= {*constrained}:
-            feasible[index] = id(trial) in passing
+    measured = [t for t in trials if t["status"] != "pending" and t.get("fidelity") == spec.target]
+    groups, left_out = replicates(spec, measured), {each.key for each in models.outliers if not each.may_be_true}
+    recipes = [combined(spec, group, left_out) for group in groups]
+    passing, names = {recipe["trial"] for recipe in satisfying(spec, recipes, rules)}, constrained_outcomes(models)
+    is_open = np.isnan([evaluated(spec, recipes, rule) for rule in rules]).reshape(len(rules), len(recipes))
+    places = {id(trial): place for place, trial in enumerate(trials)}
+    for group, recipe, unsettled in zip(groups, recipes, is_open.T, strict=True):
+        is_doubted = len(group) == 1 and any((recipe["trial"], name) in left_out for name in names)
+        if not (unsettled.any() or is_doubted):
+            feasible[[places[id(trial)] for trial in group]] = recipe["trial"] in passing
     return feasible
 
 
 def _exhausted(models: Models, objectives: Sequence[str]) -> list[Trial]:
-    """Trials that ended without some objective, and those at a level that has levels below it.
+    """Trials that lack some objective or whose result is in doubt, and those at a level that has levels below it.
 
     The lower level's variance is added to the prediction even at points that were run at the higher one. Treating those
     as pending keeps their neighbourhood from being chosen again.
     """
     spec, trials, has_related = models.data.spec, models.data.trials, bool(models.data.problem.related)
     incomplete = [trial for trial in trials if trial["status"] == "failed" or not trial.keys() >= {*objectives}]
+    incomplete += [each.trial for name in objectives for each in models[name].outliers.values() if each.may_be_true]
     higher = [
         trial
         for trial in trials

@@ -32,10 +32,12 @@ def print_rows(
 ) -> None:
     from bocli.spec.schema import BOOKKEEPING
     from bocli.store import delimited
+    from bocli.store.limits import as_numbers, with_sides
 
     if resolve(form) == Format.CSV:
         sys.stdout.write(delimited.write(header, rows))
     elif resolve(form) == Format.JSON:
+        header, rows = with_sides(header, as_numbers(spec, rows) if spec else rows)
         objects = ({name: row.get(name) for name in header} for row in rows)
         lines = [json.dumps(spec.as_declared(row) if spec else row, ensure_ascii=False) for row in objects]
         print("[\n" + ",\n".join(lines) + "\n]" if lines else "[]")

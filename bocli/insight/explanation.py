@@ -1,20 +1,24 @@
 """Which inputs matter to the model's prediction of an outcome, and in which direction."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bocli.insight.shapley import interactions, shapley
-from bocli.insight.validation import rank_correlation
+from bocli.insight.shapley import Function, interactions, shapley
 from bocli.predictions import median
 from bocli.space.space import Points
+from bocli.spec.inputs import Parameter
 from bocli.store.trial import Trial
 from bocli.surrogates.models import Models
+from bocli.words import significant
 
 ROWS, BACKGROUND = 48, 16  # trials to explain, and to compare them with
 INTERACTING = 5  # the most important inputs, whose pairs are looked at
+GRID = 41  # values of an input, at which its curve is taken
+NOTABLE = 0.04  # the share of a curve's height by which it has to turn back, for that to be a peak or a dip
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,12 @@ def explain(models: Models, name: str, trial: Trial | None = None) -> Explanatio
             direction = "hardly changes"
         elif trial:
             direction = "lowers" if sizes[index] < 0 else "raises"
+        elif len(np.unique(tried := past[np.isfinite(past[:, index]), index])) < 2:
+            direction = "never varied"
+        elif labels := models.data.space.labels.get(names[index]):
+            direction = _ranking(labels, rows[:, index], values[:, index])
         else:
-            direction = _direction(models.data.space.labels.get(names[index]), rows[:, index], values[:, index])
+            direction = _curve(function, background, index, _grid(models.data.spec.inputs[names[index]], tried))
         effects.append(Effect(names[index], float(sizes[index]), direction))
     found = interactions(function, rows[:32], background[: 64 if trial else 12], order[:INTERACTING], rng)
     pairs = [(names[a], names[b], float(size(each))) for (a, b), each in found.items()]
@@ -75,18 +83,51 @@ def explain(models: Models, name: str, trial: Trial | None = None) -> Explanatio
     return Explanation(name, trial, float(function(background).mean()), effects, strong)
 
 
-def _direction(labels: list[str] | None, inputs: Points, values: Points) -> str:
-    """What the outcome does as the input grows."""
-    if len(levels := np.unique(inputs[np.isfinite(inputs)])) < 2:
-        return "never varied"
-    if labels:
-        ranked = sorted(levels, key=lambda level: values[inputs == level].mean())
-        return f"highest with {labels[int(ranked[-1])]}, lowest with {labels[int(ranked[0])]}"
-    trend = rank_correlation(inputs, values)
-    if abs(trend) < 0.8 and len(levels) > 2:
-        ranks = levels.searchsorted(inputs) / (len(levels) - 1)
-        curve = np.polynomial.Polynomial.fit(ranks, values, 2).convert()
-        turn = -curve.coef[1] / (2 * curve.coef[2]) if len(curve.coef) == 3 and curve.coef[2] else -1
-        if 0.1 < turn < 0.9 and np.mean((curve(ranks) - values) ** 2) < values.var() / 2:
-            return f"{'peaks' if curve.coef[2] < 0 else 'dips'} near {np.quantile(levels, turn, method='nearest'):.3g}"
-    return "rises with it" if trend > 0.4 else "falls with it" if trend < -0.4 else "depends on the others"
+def _ranking(labels: list[str], inputs: Points, values: Points) -> str:
+    """By their mean Shapley values."""
+    ranked = sorted(np.unique(inputs[np.isfinite(inputs)]), key=lambda level: values[inputs == level].mean())
+    return f"highest with {labels[int(ranked[-1])]}, lowest with {labels[int(ranked[0])]}"
+
+
+def _curve(function: Function, rows: Points, column: int, grid: Points) -> str:
+    """What the prediction does as one input goes through the grid, averaged over the rows (its partial dependence)."""
+    points = rows[:, None].repeat(len(grid), axis=1)
+    points[:, :, column] = grid
+    curves = function(points.reshape(-1, rows.shape[1])).reshape(len(rows), len(grid))
+    curve = curves.mean(axis=0)
+    if np.ptp(curve) <= np.ptp(curves, axis=1).mean() / 2:
+        return "depends on the others"
+    turns = _turns(curve, NOTABLE * np.ptp(curve))
+    if len(turns) > 3:
+        return f"goes up and down, and is highest near {_place(grid, int(curve.argmax()))}"
+    described = (f"{'peaks' if is_peak else 'dips'} near {_place(grid, place)}" for place, is_peak in turns)
+    return ", then ".join(described) or f"{'rises' if curve[-1] > curve[0] else 'falls'} with it"
+
+
+def _turns(curve: Points, notable: float) -> list[tuple[int, bool]]:
+    """The places of the peaks and dips that stand out on both sides, and whether each is a peak."""
+    turns, lowest, highest, is_rising = [], 0, 0, None
+    for place, value in enumerate(curve):
+        lowest, highest = place if value < curve[lowest] else lowest, place if value > curve[highest] else highest
+        if is_rising is not False and curve[highest] - value > notable:
+            turns += [(highest, True)] * (is_rising is True)
+            is_rising, lowest = False, place
+        elif is_rising is not True and value - curve[lowest] > notable:
+            turns += [(lowest, False)] * (is_rising is False)
+            is_rising, highest = True, place
+    return turns
+
+
+def _grid(parameter: Parameter, tried: Points) -> Points:
+    """Over the range that the trials cover."""
+    if len(levels := np.unique(tried)) <= GRID and parameter.type != "continuous":
+        return levels
+    is_logged = parameter.scale == "log" and levels[0] > 0
+    return (np.geomspace if is_logged else np.linspace)(levels[0], levels[-1], GRID)
+
+
+def _place(grid: Points, index: int) -> str:
+    """With no more digits than the grid resolves."""
+    step = np.ptp(grid[max(index - 1, 0) : index + 2]) / 2
+    digits = math.floor(math.log10(max(abs(grid[index]), step))) - math.floor(math.log10(step)) + 1
+    return f"{significant(grid[index], max(digits, 3)):.12g}"

@@ -15,6 +15,7 @@ from bocli.sources import read_plugin
 from bocli.space.space import Points
 from bocli.spec.execution import SurrogateName, is_a_function
 from bocli.spec.schema import Spec
+from bocli.store.limits import is_a_limit
 from bocli.surrogates.dataset import Dataset
 from bocli.surrogates.models import Models
 from bocli.words import hint, significant
@@ -124,8 +125,15 @@ def folds_of(data: Dataset, rows: list[int], count: int) -> tuple[np.ndarray, in
 def cross_validate(
     data: Dataset, name: str, folds: int = FOLDS, surrogate: str | None = None, enough: float = math.inf
 ) -> HeldOut | None:
-    """None where there are too few points. It leaves out further folds once `enough` trials have been predicted."""
-    rows = np.array(data.at_target(name), dtype=int)
+    """None where there are too few points. It leaves out further folds once `enough` trials have been predicted.
+
+    Limits are not scored, and nor are the outliers that show without a model. Those that a model finds are, since
+    it must not be the judge of its own errors.
+    """
+    wrong = data.outliers_of(name)
+    rows = np.array(
+        [r for r in data.at_target(name) if r not in wrong and not is_a_limit(data.trials[r][name])], dtype=int
+    )
     fold, points = folds_of(data, list(rows), folds)
     if points < LEAST_POINTS:
         return None

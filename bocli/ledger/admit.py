@@ -1,14 +1,15 @@
 """The last check, on the values as they will be written, between every strategy and trials.csv."""
 
-from typing import Any
+from collections import Counter
 
 from bocli.errors import RunError
 from bocli.ledger.budget import Account
+from bocli.ledger.recipes import identity
 from bocli.ledger.standing import satisfying
 from bocli.spec.schema import Spec
 from bocli.store import times
 from bocli.store.record import Record
-from bocli.store.trial import LIVE, Trial
+from bocli.store.trial import LIVE, REPLICATE, Trial
 
 
 def admit(record: Record, proposals: list[Trial], key: str | None = None) -> list[Trial]:
@@ -16,13 +17,14 @@ def admit(record: Record, proposals: list[Trial], key: str | None = None) -> lis
     spec = record.spec
     _verify(spec, proposals)
     account, stamp = Account(record), times.now()
-    taken = {identity(spec, trial) for trial in record.rows(*LIVE)}
+    taken = Counter(identity(spec, trial) for trial in record.rows(*LIVE))
     rows = [*record.trials.values(), *record.history.trials.values()]
     batch = 1 + max((trial.get("batch", 0) for trial in rows), default=0)
     added = []
     for proposal in proposals:
-        if identity(spec, proposal) not in taken and account.affords(proposal.get("fidelity")):
-            taken.add(identity(spec, proposal))
+        is_a_repeat = proposal.get("proposed_by") == REPLICATE
+        if taken[identity(spec, proposal)] <= is_a_repeat and account.affords(proposal.get("fidelity")):
+            taken[identity(spec, proposal)] += 1
             added.append(record.add(proposal | {"batch": batch, "suggested_at": stamp}))
             account.charge(added[-1])
     if key and added:
@@ -33,13 +35,6 @@ def admit(record: Record, proposals: list[Trial], key: str | None = None) -> lis
 def batch_of(record: Record, key: str | None) -> list[Trial]:
     """The batch that was suggested under a key, if one was."""
     return [record.trials[number] for number in record.history.keys.get(key or "", ()) if number in record.trials]
-
-
-def identity(spec: Spec, trial: Trial) -> tuple[Any, ...]:
-    """Two trials with the same identity are the same experiment."""
-    if "candidate" in trial and "candidate" in spec.identity:
-        return trial["candidate"], trial.get("fidelity")
-    return tuple(map(trial.get, spec.identity))
 
 
 def _verify(spec: Spec, proposals: list[Trial]) -> None:

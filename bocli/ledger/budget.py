@@ -59,4 +59,6 @@ class Account:
 
 
 def is_charged(trial: Trial) -> bool:
-    return trial["status"] != "cancelled" and trial.get("proposed_by", IMPORTED) not in (IMPORTED, REPLICATE)
+    """Whether bo asked for it, as it may for a replicate too."""
+    source = trial.get("proposed_by", IMPORTED)
+    return trial["status"] != "cancelled" and source != IMPORTED and (source != REPLICATE or "suggested_at" in trial)

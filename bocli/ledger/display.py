@@ -13,7 +13,9 @@ from bocli.words import significant
 def shown(name: str, value: Any, spec: Spec | None) -> str:
     """A cell for people to read. Settings are shown whole, since someone will dial them in."""
     exact = spec and (name in spec.inputs or name == "fidelity")
-    return f"{value:.6g}" if isinstance(value, float) and not exact else " ".join(cells.text(value).split())
+    if isinstance(value, float) and not exact:
+        return f"{getattr(value, 'side', '')}{value:.6g}"
+    return " ".join(cells.text(value).split())
 
 
 def describe(row: Trial, names: Sequence[str], spec: Spec) -> str:

@@ -8,6 +8,7 @@ from bocli.spec.schema import BOOKKEEPING, Level, Spec
 from bocli.store import cells, results, spellings
 from bocli.store.columns import Column, convert, rows_of, trial_columns
 from bocli.store.header import adopt_names
+from bocli.store.limits import column_for_sides
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
 from bocli.store.table import HEADER, Table
@@ -25,16 +26,19 @@ def typed(record: Record, pairs: Mapping[str, object], allowed: Collection[str] 
     table, spec, known = Table.of_records("", [pairs]), record.spec, _columns(record)
     names = (name for name in allowed or (*spec.measured, *known) if name not in (*spec.computed, *BOOKKEEPING))
     columns = {name: known[name] for name in names if name in known}
-    for name in adopt_names(table, columns):
+    unknown = adopt_names(table, columns)
+    given = table.row(0) if len(table) else {}
+    results.spread(table, columns)
+    for name in (name for name in unknown if name in table.header):
         choices = (choice for choice in columns if choice not in ("trial", "status"))
         advice = "It is computed from other outcomes" if name in spec.computed else hint(name, choices)
         table.fault(None, f'"{name}" cannot be given here. {advice}')
-    given = table.row(0) if len(table) else {}
-    results.spread(table, columns)
     values = convert(table, {name: known[name] for name in table.header if name in columns or name not in given})
     for name, (value,) in values.items() if not table.faults else ():
         if value is None and (not known[name].is_result or results.is_open(given[name])):
-            table.fault(0, f'{name}: got no value ("{given[name]}")')
+            is_redirected = known[name].takes_limits and not given[name]  # a shell takes y=>5000 for that
+            advice = f'. A detection limit needs quotes: "{name}=>5000"' * is_redirected
+            table.fault(0, f'{name}: got no value ("{given[name]}"){advice}')
     table.refuse_faults()
     return table
 
@@ -65,7 +69,12 @@ def read_rows(
                               f'or --rename "{name}=" to leave it out')  # fmt: skip
     skipped = {*ignored, *BOOKKEEPING, *spec.computed}
     used = {name: column for name, column in columns.items() if name not in skipped}
+    sides = {column_for_sides(name): name for name, column in columns.items() if column.takes_limits}
     results.spread(table, used)
+    for name in (name for name in unknown if name in table.header and sides.get(name) in used):
+        if {*map(cells.FLAGS.get, map(str.casefold, filter(None, table.column(name))))} != {0}:
+            table.fault(None, f"{name}: has to have <, > or nothing, to say on which side of a limit a result lies")
+    unknown = [name for name in unknown if name in table.header and name not in sides]
     results.refuse_summaries(table, [name for name in table.header if name in (*unknown, *record.own_columns)])
     rows = rows_of(convert(table, used)) or [{} for _ in range(len(table))]
     if pool:

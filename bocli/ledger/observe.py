@@ -290,6 +290,8 @@ class _Observation:
 
     def _add(self, index: int, row: Trial, proposed_by: str) -> None:
         row["proposed_by"] = proposed_by
+        if proposed_by == IMPORTED and (batch := self.incoming.batches.get(index)) is not None:
+            row["batch"] = batch
         if self.record.has_result(row):
             row["observed_at"] = self.stamp
         self.receipt.changed.append(self.record.add(row))

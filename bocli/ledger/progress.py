@@ -38,7 +38,10 @@ def progress(spec: Spec, trials: list[Trial]) -> list[float]:
     """After each trial: the best value so far, or with several objectives the share of today's hypervolume."""
     if len(spec.objectives) == 1 or not trials:
         name, goal = next(iter(spec.objectives.items()))
-        return list(accumulate((trial[name] for trial in trials), lambda best, new: max(best, new, key=goal.merit)))
+        values = [trial[name] for trial in trials]
+        merits = standing.merits(goal, values)
+        first_with = dict(zip(merits[::-1], values[::-1], strict=True))
+        return [first_with[merit] for merit in accumulate(merits, max)]
     volume, stride, curve = Hypervolume(spec, trials), len(trials) // (100 if len(trials) < 1000 else 20) + 1, [0.0]
     for count in range(1, len(trials) + 1):
         curve.append(max(curve[-1], volume(trials[:count])) if (len(trials) - count) % stride == 0 else curve[-1])

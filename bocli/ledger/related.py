@@ -48,7 +48,7 @@ def _translate(ours: Spec, theirs: Spec) -> Related:
         raise InputError(f"has none of this campaign's outcomes, only {listing(theirs.results)}.")
     trials = [
         {name: trial[names[name]] for name in (*inputs, *results) if names[name] in trial}
-        for trial in read(theirs).rows(*OBSERVED)
+        for trial in read(theirs).results(*OBSERVED)
         if trial.get("fidelity") == theirs.target
     ]
     return Related(inputs, results, trials)

@@ -10,6 +10,7 @@ from bocli.ledger.intake import read_rows
 from bocli.ledger.samples import foreign_name
 from bocli.spec.schema import Spec
 from bocli.store import cells, results, spellings
+from bocli.store.columns import convert
 from bocli.store.pool import read_pool
 from bocli.store.record import Record
 from bocli.store.table import Table
@@ -27,6 +28,7 @@ class ResultsTable:
     descriptions: dict[str, Sequence[str]]  # those, and the user's own columns
     exact: Collection[str] | None  # the columns in which a rounded value is meant, or None for all
     remarks: list[str]
+    batches: dict[int, int]  # by row, where `batch_effects` makes use of them
 
     @property
     def source(self) -> str:
@@ -67,7 +69,10 @@ def read_results(record: Record, table: Table, *, is_numbered: bool, is_typed: b
     left_out = [name for name in table.header if name in (*unknown, "batch", *["trial"] * (not is_numbered))]
     others = {name: table.column(name) for name in left_out}
     own = {name: table.column(name) for name in record.own_columns if name in table.header}
-    return ResultsTable(table, rows, others, others | own, None if is_typed else [*spec.results] * overwrite, remarks)
+    numbers = convert(table, {"batch": record.columns["batch"]}).get("batch", []) if spec.batch_effects else []
+    batches = {index: number for index, number in enumerate(numbers) if number is not None}
+    exact = None if is_typed else [*spec.results] * overwrite
+    return ResultsTable(table, rows, others, others | own, exact, remarks, batches)
 
 
 def _use_the_names_of_init(record: Record, table: Table) -> None:

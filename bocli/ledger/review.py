@@ -1,13 +1,18 @@
 """Looking over trials: what stops a model from using them, and what is merely worth a word."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 from bocli.errors import refuse
 from bocli.ledger import differences
 from bocli.ledger.standing import satisfying
 from bocli.spec.schema import Spec
+from bocli.store.limits import as_numbers, is_a_limit
+from bocli.store.pool import read_pool
 from bocli.store.record import Record
-from bocli.store.trial import LIVE, Trial
+from bocli.store.trial import LIVE, OBSERVED, Trial
 from bocli.words import listing, numbered
 
 
@@ -28,7 +33,7 @@ def require_usable(record: Record) -> None:
 
 def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
     """Rows that lie outside what is declared. They are kept and used."""
-    found: dict[str, list[Trial]] = defaultdict(list)
+    found, trials = defaultdict[str, list[Trial]](list), as_numbers(spec, trials)
     for name, parameter in spec.inputs.items():
         allowed = "its bounds" if parameter.bounds else "its values"
         for trial in trials:
@@ -47,7 +52,17 @@ def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
         holding = {trial["trial"] for trial in satisfying(spec, trials, [rule])}
         found[f"`{rule}` does not hold"] = [trial for trial in trials if trial["trial"] not in holding]
     kept = [f"{remark} in {numbered(rows)}. The model still uses it." for remark, rows in found.items() if rows]
-    return kept + doubts(spec, trials)
+    return [*kept, *_left_open(spec, trials), *doubts(spec, trials)]
+
+
+def _left_open(spec: Spec, trials: list[Trial]) -> Iterator[str]:
+    for name in spec.computed:
+        sources = sorted(spec.measured_for(name))
+        empty = (trial for trial in trials if name not in trial and trial.keys() >= {*sources})
+        if rows := [trial for trial in empty if any(is_a_limit(trial[source]) for source in sources)]:
+            unbounded = [s for s in sources if not spec.results[s].bounds and any(is_a_limit(t[s]) for t in rows)]
+            advice = f" `bounds` for {listing(unbounded)} may settle it." if unbounded else ""
+            yield f"{name} is empty in {numbered(rows)}, since a detection limit leaves it open.{advice}"
 
 
 def doubts(spec: Spec, trials: list[Trial]) -> list[str]:
@@ -63,4 +78,18 @@ def doubts(spec: Spec, trials: list[Trial]) -> list[str]:
             found.append(
                 f"{name} is {labels} in {numbered(rows)}. That is not among its values, and counts as another."
             )
+    return found
+
+
+def outside_the_space(record: Record, rows: list[Trial]) -> list[list[str]]:
+    """For each row, the inputs that lie beyond their bounds, and beyond all of the pool's and the trials' values."""
+    pool, trials, found = read_pool(record.spec), record.rows(*OBSERVED), [list[str]() for _ in rows]
+    for name, parameter in record.spec.inputs.items():
+        if parameter.is_label:
+            continue
+        known: list[Any] = [*(parameter.bounds or parameter.numbers or (pool.values.get(name, []) if pool else []))]
+        known += [trial[name] for trial in trials if name in trial]
+        low, high = min(known, default=-math.inf), max(known, default=math.inf)
+        for names, row in zip(found, rows, strict=True):
+            names += [name] * (name in row and not low <= row[name] <= high)
     return found

@@ -3,63 +3,98 @@
 import math
 from collections.abc import Iterable
 from itertools import compress
+from operator import itemgetter
 
 from bocli.ledger.budget import Account
+from bocli.ledger.outliers import Outlier, find_outliers
+from bocli.ledger.recipes import combined, replicates
 from bocli.spec.expression import Expression
 from bocli.spec.outcomes import Objective
 from bocli.spec.schema import Level, Spec
+from bocli.store.cells import Limit
+from bocli.store.limits import evaluated, extent
 from bocli.store.record import Record
-from bocli.store.trial import OBSERVED, Trial, evaluated
+from bocli.store.trial import OBSERVED, Trial
 
 
 def satisfying(spec: Spec, trials: list[Trial], rules: Iterable[Expression]) -> list[Trial]:
+    """Those that certainly keep the rules. Of a recipe's yes-or-no results the majority counts, and a tie fails."""
     for rule in rules:
-        trials = [trial for trial, truth in zip(trials, evaluated(spec, trials, rule), strict=True) if abs(truth) > 0]
+        flags = [name for name in spec.results_in([rule]) if spec.results[name].is_binary]
+        for lean in (-1e-9, 1e-9) if flags else (0,):
+            voted = (
+                [t | {name: round(t[name] + lean) for name in flags if name in t} for t in trials] if flags else trials
+            )
+            trials = list(compress(trials, (abs(truth) > 0 for truth in evaluated(spec, voted, rule))))
     return trials
 
 
-def contenders(record: Record) -> list[Trial]:
-    """The feasible trials at the target fidelity that have every objective."""
-    spec = record.spec
-    whole = [trial for trial in record.rows(*OBSERVED) if spec.objectives.keys() <= trial.keys()]
-    return satisfying(spec, [trial for trial in whole if trial.get("fidelity") == spec.target], spec.constraints)
+def recipes(spec: Spec, trials: list[Trial], outliers: Iterable[Outlier]) -> list[Trial]:
+    """Those at the target fidelity that have every objective. A result that its replicates contradict is left out."""
+    left_out = {outlier.key for outlier in outliers if outlier.evidence == "replicates"}
+    groups = replicates(spec, (trial for trial in trials if trial.get("fidelity") == spec.target))
+    found = (combined(spec, group, left_out) for group in groups)
+    return sorted((recipe for recipe in found if spec.objectives.keys() <= recipe.keys()), key=itemgetter("trial"))
 
 
-def front(spec: Spec, trials: list[Trial], suffix: str = "") -> list[Trial]:
-    """The best trial, or with several objectives the Pareto front, by the columns `<objective><suffix>`."""
+class Standing:
+    """Of recipes, each of which goes by the number of its first trial and has the means of all its replicates."""
+
+    def __init__(self, record: Record) -> None:
+        self.spec, trials = record.spec, record.results(*OBSERVED)
+        self.outliers = find_outliers(self.spec, trials)
+        self.recipes = recipes(self.spec, trials, self.outliers)
+        self.contenders = satisfying(self.spec, self.recipes, self.spec.constraints)
+
+
+def merits(goal: Objective, values: list[float], floor: float = -math.inf) -> list[float]:
+    """A limit has the merit that it assures. One that assures none comes just behind all the others."""
+    plain = [goal.merit(max(value, floor)) for value in values]
+    if not any(isinstance(value, Limit) for value in values):
+        return plain
+    assured = (min(goal.merit(max(end, floor)) for end in extent(value)) for value in values)
+    last = math.nextafter(min(plain), -math.inf)
+    return [last if merit == -math.inf else merit for merit in assured]
+
+
+def front(spec: Spec, trials: list[Trial]) -> list[Trial]:
+    """The best trial, or with several objectives the Pareto front."""
     if not trials:
         return []
-    merits = [[goal.merit(trial[name + suffix]) for name, goal in spec.objectives.items()] for trial in trials]
+    columns = (merits(goal, [trial[name] for trial in trials]) for name, goal in spec.objectives.items())
+    rows = list(zip(*columns, strict=True))
     if len(spec.objectives) == 1:
-        top = max(merits)
-        best = [trial for trial, merit in zip(trials, merits, strict=True) if merit == top]
+        best = list(compress(trials, map(max(rows).__eq__, rows)))
         return best if next(iter(spec.objectives.values())).is_binary else best[:1]
     import moocore
 
-    kept = moocore.is_nondominated(merits, maximise=True, keep_weakly=True)
-    return [trials[index] for index in sorted(compress(range(len(trials)), kept), key=merits.__getitem__, reverse=True)]
+    kept = moocore.is_nondominated(rows, maximise=True, keep_weakly=True)
+    return [trials[index] for index in sorted(compress(range(len(trials)), kept), key=rows.__getitem__, reverse=True)]
 
 
 def ranked(spec: Spec, trials: list[Trial]) -> list[Trial]:
     """The best first: with several objectives, front by front. A missing objective counts as the worst."""
-    merits = [[goal.merit(t[name]) if name in t else -1e300 for name, goal in spec.objectives.items()] for t in trials]
-    order = [-merit[0] for merit in merits]
+    columns = []
+    for name, goal in spec.objectives.items():
+        known = iter(merits(goal, [trial[name] for trial in trials if name in trial]))
+        columns.append([next(known) if name in trial else -1e300 for trial in trials])
+    order = [-merit for merit in columns[0]]
     if len(spec.objectives) > 1 and trials:
         import moocore
 
-        order = moocore.pareto_rank(merits, maximise=True).tolist()
+        order = moocore.pareto_rank(list(zip(*columns, strict=True)), maximise=True).tolist()
     return [trials[index] for index in sorted(range(len(trials)), key=order.__getitem__)]
 
 
-def knee(spec: Spec, best: list[Trial], suffix: str = "") -> Trial | None:
+def knee(spec: Spec, best: list[Trial]) -> Trial | None:
     """The best compromise on a front: scaled to the unit box, the trial that bulges out furthest."""
     if len(spec.objectives) == 1 or not best:
         return None
     shares = []
     for name, goal in spec.objectives.items():
-        merits = scaled_merits(goal, [trial[name + suffix] for trial in best])
-        low, span = min(merits), max(merits) - min(merits) or 1
-        shares.append([(merit - low) / span for merit in merits])
+        column = scaled_merits(goal, [trial[name] for trial in best])
+        low, span = min(column), max(column) - min(column) or 1
+        shares.append([(merit - low) / span for merit in column])
     # The weakest share breaks ties on a flat front, and picks the middle of a hollow one.
     worth = [sum(share) + len(share) * min(share) / 2 for share in zip(*shares, strict=True)]
     return best[worth.index(max(worth))]
@@ -68,16 +103,25 @@ def knee(spec: Spec, best: list[Trial], suffix: str = "") -> Trial | None:
 def scaled_merits(goal: Objective, values: list[float]) -> list[float]:
     """Merits whose differences mean something: on a log scale, 0 counts as half the least value above it."""
     floor = min((value for value in values if value > 0), default=1) / 2 if goal.scale == "log" else -math.inf
-    return [goal.merit(max(value, floor)) for value in values]
+    return merits(goal, values, floor)
 
 
 def finished(record: Record, level: Level = None) -> str | None:
     """Why there is nothing more to suggest, as far as the record can tell."""
     spec, account = record.spec, Account(record)
-    if spec.stop_when and (met := satisfying(spec, contenders(record), [spec.stop_when])):
+    if spec.stop_when and (met := _meeting(spec.stop_when, Standing(record))):
         return f"trial {met[0]['trial']} meets `stop_when: {spec.stop_when}`"
     if not account.trials_left:
         return f"the budget of {spec.budget.trials} trials is spent"
     if not account.affords(spec.target if level is None else level):
         return f"the cost budget is spent: {account.spent:g} of {spec.budget.cost:g}, and another result would pass it"
     return None
+
+
+def _meeting(rule: Expression, standing: Standing) -> list[Trial]:
+    """An extraordinary result does not end a campaign before the search has repeated it."""
+    spec = standing.spec
+    deciding = set[str]().union(*map(spec.measured_for, spec.results_in([rule, *spec.constraints])))
+    lone = {each.trial["trial"] for each in standing.outliers if each.may_be_true and each.name in deciding}
+    met = satisfying(spec, standing.contenders, [rule])
+    return [recipe for recipe in met if recipe["trial"] not in lone or not spec.strategy.has_a_model]

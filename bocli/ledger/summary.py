@@ -7,6 +7,8 @@ from typing import Any
 from bocli.ledger import differences, standing
 from bocli.ledger.budget import Account
 from bocli.ledger.display import ago, describe
+from bocli.ledger.outliers import Outlier
+from bocli.ledger.recipes import REPLICATES
 from bocli.spec.schema import Level, Spec
 from bocli.store import times
 from bocli.store.record import Record
@@ -22,6 +24,7 @@ class Summary:
     spent: float
     by_level: dict[Level, tuple[int, float]]  # trials and cost
     contenders: list[Trial]
+    outliers: list[Outlier]
     best: list[Trial]
     knee: Trial | None
     pending: list[Trial]
@@ -30,7 +33,8 @@ class Summary:
 
     @classmethod
     def of(cls, record: Record) -> "Summary":
-        spec, account, contenders = record.spec, Account(record), standing.contenders(record)
+        spec, account, stands = record.spec, Account(record), standing.Standing(record)
+        contenders = stands.contenders
         counts, best = Counter(trial["status"] for trial in record.trials.values()), standing.front(spec, contenders)
         by_level: dict[Level, tuple[int, float]] = dict.fromkeys(spec.levels if spec.fidelities else (), (0, 0.0))
         for trial in account.charged if spec.fidelities else ():
@@ -43,6 +47,7 @@ class Summary:
             spent=account.spent,
             by_level=by_level,
             contenders=contenders,
+            outliers=stands.outliers,
             best=best,
             knee=standing.knee(spec, best),
             pending=record.rows("pending"),
@@ -66,6 +71,9 @@ class Summary:
         if best := self.choice:
             whose = f"{plural(len(self.best), 'trial')} on the front; its knee is " if self.knee else ""
             lines["Best"] = f"{whose}trial {best['trial']}: {describe(best, list(spec.objectives), spec)}"
+            if count := best.get(spec.unused_name(REPLICATES)):
+                lines["Best"] += f", from {count} replicates"
+            lines["Best"] += ", without batch offsets" * spec.batch_effects
             lines[""] = describe(best, spec.identity[:12], spec) + ", ..." * (len(spec.identity) > 12)
         elif self.counts["completed"] + self.counts["partial"]:
             lines["Best"] = "none yet that is feasible, has every objective and is at the target fidelity"

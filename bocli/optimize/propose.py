@@ -73,6 +73,7 @@ def region_of(problem: Problem, fixed: Mapping[str, Any]) -> Region:
 def _by_model(batch: Batch, region: Region, device: str | None, models: "Models | None") -> tuple[Region, Proposal]:
     from bocli.acquisition.state import initial_state
     from bocli.optimize.greedy import pick_greedily
+    from bocli.optimize.repeats import add_repeats
     from bocli.optimize.shared import with_best_shared_values
     from bocli.surrogates.dataset import SUCCESS, Dataset
     from bocli.surrogates.models import Models
@@ -88,8 +89,9 @@ def _by_model(batch: Batch, region: Region, device: str | None, models: "Models 
         models = models.fit([*objectives, *batch.spec.results_in(batch.spec.outcome_constraints), SUCCESS])
         # Gather what the acquisition is built from.
         state = initial_state(models, objectives, [*batch.problem.trials, *batch.picks], region, batch.conditions)
-        # Maximise it, point by point.
-        if region.free_shared:
+        # Repeat what is in doubt, and then maximise it, point by point.
+        region, state = add_repeats(batch, region, state)
+        if region.free_shared and batch.remaining:
             region = with_best_shared_values(batch, region, state)
         effort = defaults.LARGE_CAMPAIGN_EFFORT if len(batch.problem.trials) > defaults.LARGE_CAMPAIGN else 1
         exploring = [] if region.free_shared else pick_greedily(batch, region, state, defaults.SHORTLISTS, effort)

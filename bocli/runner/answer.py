@@ -7,6 +7,7 @@ from typing import Any
 
 from bocli.errors import InputError
 from bocli.ledger.intake import typed_row
+from bocli.store.limits import column_for_sides
 from bocli.store.record import Record
 from bocli.words import fold, hint, listing
 
@@ -24,7 +25,8 @@ def tail(log: Path, lines: int) -> list[str]:
 def read_answer(record: Record, folder: Path) -> dict[str, Any]:
     """The values to record. Other names are left in the folder. Raises InputError where there is no result."""
     spec = record.spec
-    wanted = [*spec.measured, *(f"{name}_sem" for name in spec.measured), *spec.conditions, "trial_cost", "note"]
+    details = (column for name in spec.measured for column in (f"{name}_sem", column_for_sides(name)))
+    wanted = [*spec.measured, *details, *spec.conditions, "trial_cost", "note"]
     names, answer = {fold(name): name for name in wanted}, _parse(folder, wanted)
     if isinstance(answer, int | float) and len(spec.measured) == 1:
         answer = {spec.measured[0]: answer}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bocli.errors import InputError
-from bocli.ledger.admit import identity
+from bocli.ledger.recipes import identity
 from bocli.retry import retry
 from bocli.runner import host
 from bocli.runner.answer import read_answer

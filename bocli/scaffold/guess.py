@@ -110,14 +110,19 @@ def read_objective(table: Table, name: str, goal: str) -> Guess:
     with suppress(ValueError):
         if len({cells.flag(cell) for cell in set(table.column(name))} - {None}) == 2:
             guess.declaration = {"goal": goal, "type": "binary"}
-    guess.values = convert(table, {name: guess.column})[name]
+    values = convert(table, {name: guess.column})[name]
+    guess.values = [float(value[1:]) if isinstance(value, str) else value for value in values]  # a limit as its number
     guess.declaration |= _scale(guess.values)
     return guess
 
 
 def unit_of(table: Table, name: str) -> dict[str, str]:
     """To declare: the one that its cells have, or that stands below its name. One in its name needs no declaring."""
-    written = Counter(unit for cell in _some(table.column(name)) if units.is_common(unit := units.of_cell(cell)[1]))
+    written = Counter(
+        unit
+        for cell in _some(table.column(name))
+        if units.is_common(unit := units.of_cell(cells.side_and_number(cell)[1])[1])
+    )
     unit = table.units.get(name) or next((unit for unit, _ in written.most_common(1)), "")
     return {"unit": unit} if unit and not Column.numeric(name, None).unit else {}
 

@@ -11,6 +11,7 @@ from bocli.space import chemistry
 from bocli.spec.schema import OWN_COLUMNS
 from bocli.store import results
 from bocli.store.columns import Column, convert
+from bocli.store.limits import column_for_sides
 from bocli.store.table import HEADER, Table
 from bocli.store.trial import STATUSES
 from bocli.words import fold, hint
@@ -89,7 +90,7 @@ def _column(table: Table, name: str) -> str:
 def _rename(table: Table, goals: dict[str, str], chosen: list[str]) -> list[str]:
     """Keeps the columns' names apart from each other and from bo's. Returns those that bo takes for its own."""
     own, seen = [], set(map(fold, goals))
-    errors = {fold(f"{name}_sem"): f"{name}_sem" for name in goals}
+    errors = {fold(column): column for name in goals for column in (f"{name}_sem", column_for_sides(name))}
     for index, name in enumerate(list(table.header)):
         key, is_asked_for = fold(name).replace(" ", "_"), name in (*goals, *chosen)
         if is_asked_for and (table.header.count(name) > 1 or key in OWN_COLUMNS):

@@ -102,6 +102,12 @@ class Expression:
 
         return evaluate(self.tree, values)
 
+    def interval(self, values: Mapping[str, tuple[Any, Any]]) -> tuple[float, float]:
+        """The least and the greatest value for one trial, given those of each name."""
+        from bocli.spec.intervals import interval
+
+        return interval(self.tree, values)
+
     def holds(self, values: Mapping[str, Any]) -> NDArray[Any]:
         """False where a value that decides it is missing."""
         return abs(self(values)) > 0

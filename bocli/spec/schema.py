@@ -41,6 +41,7 @@ class Spec(Section):
     constraints: Annotated[tuple[ExpressionText, ...], BeforeValidator(one_or_many)] = ()
     fidelities: dict[Text, Fidelity] = {}
     batch_size: int = Field(1, ge=1, le=MOST_IN_A_BATCH)
+    batch_effects: bool = Field(False, description="Learn an offset for each batch, and leave it out of predictions.")
     seed: NonNegativeInt = Field(0, lt=2**63)
     budget: Budget = Field(default_factory=Budget)
     stop_when: ExpressionText | None = None
@@ -104,6 +105,12 @@ class Spec(Section):
         expressions = {name: outcome.expression for name, outcome in self.results.items() if outcome.expression}
         order = TopologicalSorter({name: expression.names for name, expression in expressions.items()})
         return {name: expressions[name] for name in order.static_order() if name in expressions}
+
+    def measured_for(self, name: str) -> set[str]:
+        """The outcome itself, or those that it is computed from."""
+        if name not in self.computed:
+            return {name} & self.results.keys()
+        return set[str]().union(*map(self.measured_for, self.computed[name].names))
 
     @cached_property
     def space_constraints(self) -> list[Expression]:
@@ -178,6 +185,10 @@ class Spec(Section):
 
     def declared(self, name: str) -> Parameter | Outcome:
         return self.inputs.get(name) or self.results[name]
+
+    def unused_name(self, name: str) -> str:
+        """For a column that a command adds, and that the campaign might have declared."""
+        return self.unused_name(f"{name}_") if name in self.inputs or name in self.results else name
 
     def title(self, name: str) -> str:
         """A name with its unit."""

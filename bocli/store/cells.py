@@ -5,7 +5,7 @@ Readers take stripped text, return None for a missing value, and raise ValueErro
 
 import math
 import re
-from typing import Any
+from typing import Any, Self
 
 from bocli.errors import InputError
 
@@ -16,11 +16,34 @@ FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", "falsch", "nein",
 UNKNOWN_MARK = "?"  # in place of a decimal mark, where either is likely
 NOT_CALCULATED = "#NOT CALCULATED"  # in place of a workbook's formula that was saved without its value
 
+SIDES = ("<", ">")  # of a detection limit
+
 _MINUS = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"))
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _PLAIN = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}([.,{_SPACES}])\d{{3}}(?:\1\d{{3}})*(?:(?!\1)[.,]\d+)?", re.ASCII)
 _RUNS_AS_FORMULA = re.compile(r"'*[=+\-@]")
+_LIMIT = re.compile(r"(?:([<≤⩽\N{FULLWIDTH LESS-THAN SIGN}])|[>≥⩾\N{FULLWIDTH GREATER-THAN SIGN}])=?\s*")
+
+
+class Limit(float):
+    """A result beyond a detection limit, as that limit. The true value lies from `low` to `high`."""
+
+    __slots__ = ("high", "low", "side")
+    side: str
+    low: float
+    high: float
+
+    def __new__(cls, number: float, side: str, low: float, high: float) -> Self:
+        limit = super().__new__(cls, number)
+        limit.side, limit.low, limit.high = side, low, high
+        return limit
+
+
+def side_and_number(text: str) -> tuple[str, str]:
+    """Of `< 0.1` or `≥5000`. The side is empty where it is no limit."""
+    found = _LIMIT.match(text)
+    return (SIDES[not found[1]], text[found.end() :]) if found else ("", text)
 
 
 def is_missing(text: str) -> bool:
@@ -66,7 +89,7 @@ def flag(text: str) -> int | None:
 def text(value: Any) -> str:
     """The shortest spelling that reads back as the same value."""
     if isinstance(value, float):
-        return repr(float(value) + 0.0).removesuffix(".0")
+        return getattr(value, "side", "") + repr(float(value) + 0.0).removesuffix(".0")
     return "" if value is None else str(value)
 
 

@@ -1,6 +1,7 @@
 """From a table's text to values, given the columns and labels that a campaign expects."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,10 @@ from bocli.store.table import Table
 from bocli.store.trial import STATUSES, Trial
 from bocli.words import fold, hint
 
+_NAMES_NO_LIMIT = re.compile(
+    r"n\.?[ /]?d\.?|b\.?[dq]\.?l\.?|b?lo[dq]|not detected|below .{1,30}|traces?", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -23,15 +28,17 @@ class Column:
     alias: str = ""  # another header that means this column
     unit: str = ""
     stem: str = ""  # its name without the unit, if the unit is part of the name
-    is_result: bool = False
+    is_result: bool = False  # that is measured
+    takes_limits: bool = False  # such as <0.1
 
     @classmethod
     def numeric(cls, name: str, unit: str | None, *, is_result: bool = False) -> "Column":
         """A name such as `time (min)` declares a unit too."""
         stem, named = units.of_header(name)
         if not unit and units.is_common(named):
-            return cls("number", unit=named, stem=stem, is_result=is_result)
-        return cls("number", alias=f"{name} ({unit})" if unit else "", unit=unit or "", is_result=is_result)
+            return cls("number", unit=named, stem=stem, is_result=is_result, takes_limits=is_result)
+        alias = f"{name} ({unit})" if unit else ""
+        return cls("number", alias=alias, unit=unit or "", is_result=is_result, takes_limits=is_result)
 
     @classmethod
     def of(cls, name: str, parameter: Parameter) -> "Column":
@@ -46,7 +53,7 @@ class Column:
     def reader(self, marks: frozenset[str]) -> Callable[[str], Any]:
         """Text to a value or None. Raises ValueError with the cause."""
         readers: dict[str, Callable[[str], Any]] = {
-            "number": partial(_quantity, marks=marks, unit=self.unit),
+            "number": partial(_result if self.takes_limits else _quantity, marks=marks, unit=self.unit),
             "amount": partial(_amount, marks=marks, unit=self.unit),
             "serial": _serial,
             "flag": cells.flag,
@@ -91,7 +98,9 @@ def trial_columns(spec: Spec) -> dict[str, Column]:
         columns["fidelity"] = Column("label", list(spec.fidelities))
     for name, outcome in spec.results.items():
         number = Column.numeric(name, outcome.unit, is_result=not outcome.expression)
-        columns[name] = replace(number, kind="flag") if outcome.is_binary else number
+        columns[name] = replace(
+            number, kind="flag" if outcome.is_binary else "number", takes_limits=not outcome.is_binary
+        )
     for name in (name for name, outcome in spec.results.items() if not outcome.is_binary):
         columns[f"{name}_sem"] = Column("amount", unit=columns[name].unit)
     columns["trial_cost"] = Column("amount")
@@ -127,7 +136,7 @@ def _decimal_marks(table: Table, texts: Mapping[str, Sequence[str]]) -> dict[str
     if table.delimiter != ";" and not any("," in "".join(column) for column in texts.values()):
         return {}
     own = {
-        name: frozenset(filter(None, (cells.decimal_mark(units.of_cell(cell)[0]) for cell in set(column))))
+        name: frozenset(filter(None, (cells.decimal_mark(_bare(cell)) for cell in set(column))))
         for name, column in texts.items()
     }
     anywhere = frozenset().union(*own.values(), "." * table.exact)
@@ -136,10 +145,14 @@ def _decimal_marks(table: Table, texts: Mapping[str, Sequence[str]]) -> dict[str
     return {name: marks or anywhere for name, marks in own.items()}
 
 
+def _bare(cell: str) -> str:
+    return units.of_cell(cells.side_and_number(cell)[1])[0]
+
+
 def _doubt_fractions(table: Table, name: str, column: Sequence[str], values: list[Any]) -> None:
     """A cell that has lost its percent format shows 0.675 for 67.5%."""
     for row, (cell, value) in enumerate(zip(column, values, strict=True) if "%" in "".join(column) else ()):
-        if value and abs(value) <= 1 and "%" not in cell:
+        if isinstance(value, float) and 0 < abs(value) <= 1 and "%" not in cell:
             table.fault(
                 row, f"{name}: {cell} stands among percentages, and could be {cell}% or {value * 100:g}%. Add the sign"
             )
@@ -187,6 +200,15 @@ def _quantity(cell: str, marks: frozenset[str], unit: str) -> float | None:
         cause = f"another unit than the campaign's {unit}" if unit else "and campaign.yaml declares no `unit`"
         raise ValueError(f'"{cell[:60]}" is in {written}, {cause}')
     return cells.number(cell, marks)
+
+
+def _result(cell: str, marks: frozenset[str], unit: str) -> float | str | None:
+    """A quantity, or a detection limit as the record spells it."""
+    side, number = cells.side_and_number(cell)
+    if _NAMES_NO_LIMIT.fullmatch(cell) or (side and (cells.is_missing(number) or not re.search(r"\d", number))):
+        raise ValueError(f'"{cell[:60]}" is not a number. If it is beyond a detection limit, write that, as in <0.1')
+    value = _quantity(number, marks, unit)
+    return side + cells.text(value) if side else value
 
 
 def _amount(cell: str, marks: frozenset[str], unit: str) -> float | None:

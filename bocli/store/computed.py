@@ -4,8 +4,8 @@ import math
 from contextlib import suppress
 
 from bocli.store import cells, spellings
+from bocli.store.limits import as_a_cell, evaluated
 from bocli.store.record import Record
-from bocli.store.trial import evaluated
 
 
 def column_for_measurements(name: str) -> str:
@@ -30,7 +30,10 @@ def _set_aside(record: Record, name: str) -> None:
         # Where the history does not say, or has nothing of the cell, only its value can tell.
         is_known = known is not None and not was_computed and name in record.history.trials.get(trial["trial"], ())
         value = int(value != 0) if record.spec.results[name].is_binary and math.isfinite(value) else value
-        is_computed = math.isclose(trial[name], value, rel_tol=1e-9) or spellings.could_stand_for(trial[name], value)
+        if isinstance(cell := trial[name], str):
+            is_computed = cell == as_a_cell(value)
+        else:
+            is_computed = math.isclose(cell, value, rel_tol=1e-9) or spellings.could_stand_for(cell, value)
         if is_known or not is_computed:
             trial[column_for_measurements(name)] = cells.text(trial[name])
 

@@ -9,9 +9,9 @@ from bocli.spec.schema import BOOKKEEPING, Spec
 from bocli.store import delimited
 from bocli.store.columns import Column, labels_of, trial_columns
 from bocli.store.history import History, applied
+from bocli.store.limits import as_a_cell, as_numbers, evaluated
 from bocli.store.origins import Import
-from bocli.store.trial import VERDICTS, Trial, evaluated
-from bocli.words import significant
+from bocli.store.trial import VERDICTS, Trial
 
 FILE = "trials.csv"
 RUNS = "runs"
@@ -48,6 +48,10 @@ class Record:
 
     def rows(self, *statuses: str) -> list[Trial]:
         return [trial for _, trial in sorted(self.trials.items()) if not statuses or trial["status"] in statuses]
+
+    def results(self, *statuses: str) -> list[Trial]:
+        """The same rows to compute with, in which a result beyond a detection limit is a number too."""
+        return as_numbers(self.spec, self.rows(*statuses))
 
     def add(self, trial: Trial) -> Trial:
         """The row itself becomes the trial."""
@@ -97,7 +101,7 @@ class Record:
             for trial, value in zip(trials, evaluated(spec, trials, expression), strict=True):
                 trial.pop(name, None)
                 if math.isfinite(value):
-                    trial[name] = int(value != 0) if spec.results[name].is_binary else significant(value, 12)
+                    trial[name] = int(value != 0) if spec.results[name].is_binary else as_a_cell(value)
         measured = set(spec.measured)
         for trial in trials:
             if trial.get("status") not in VERDICTS:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from bocli.store import cells, units
 from bocli.store.columns import Column
+from bocli.store.limits import column_for_sides
 from bocli.store.table import Merged, Table
 
 _VERDICTS = dict.fromkeys(["failed", "fail", "failure"], "failed") | dict.fromkeys(
@@ -26,7 +27,12 @@ _NOT_A_PLAIN_NUMBER = re.compile(r"[^\d\s.,eE+-]|\+-")
 
 
 def spread(table: Table, columns: Mapping[str, Column]) -> None:
-    """Moves such things out of the columns of results, into `<name>_sem` and `status`, which are added if need be."""
+    """Moves such things out of the columns of results, into `<name>_sem` and `status`, which are added if need be.
+
+    The sides of detection limits go the other way, from `<name>_censored` to their numbers.
+    """
+    for name in [name for name in table.header if name in columns and columns[name].takes_limits]:
+        _join_sides(table, name, columns)
     for name in [name for name in table.header if name in columns and columns[name].is_result]:
         texts = table.column(name)
         if table.exact and any(isinstance(cell, Merged) for cell in texts):  # one result, however many rows it spans
@@ -50,9 +56,27 @@ def spread(table: Table, columns: Mapping[str, Column]) -> None:
             _fill(table, other, found, origin=name)
 
 
+def _join_sides(table: Table, name: str, columns: Mapping[str, Column]) -> None:
+    """A column of that name with anything else in it is the user's own."""
+    for column in (column for column in table.named(column_for_sides(name)) if column not in columns):
+        sides = [cells.side_and_number(cell) for cell in table.column(column)]
+        if not all(map(cells.is_missing, (rest for _, rest in sides))):
+            continue
+        texts = list(table.column(name))
+        for row, (side, _) in enumerate(sides):
+            if side and (is_open(texts[row]) or cells.side_and_number(texts[row])[0] not in ("", side)):
+                table.fault(row, f'{name}: is "{texts[row]}", and {column} has {side}. Give the limit as a number')
+            elif side:
+                texts[row] = side + cells.side_and_number(texts[row])[1]
+        table.put(name, texts)
+        del table.columns[place := table.header.index(column)], table.header[place]
+
+
 def _value_and_error(parts: re.Match[str], declared: str) -> tuple[str, str]:
     """Each with the unit, or the power of ten, that they share."""
     (value, unit), (error, last_unit), after = units.of_cell(parts[1]), units.of_cell(parts[2]), parts[3] or ""
+    if cells.side_and_number(value)[0]:
+        raise ValueError("is a limit with an error. Give the limit alone")
     if re.fullmatch(r"[eE][-+]?\d+", after):
         return value + after, error + after
     if "e" in error.lower() and "e" not in value.lower():

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from bocli.spec.expression import Expression
 from bocli.spec.schema import Spec
 
 Trial = dict[str, Any]  # a row of trials.csv, without its empty cells
@@ -22,9 +21,3 @@ def values_of(spec: Spec, trials: list[Trial], names: tuple[str, ...]) -> dict[s
     """Columns, as expressions take them."""
     labels = {name for name, parameter in spec.inputs.items() if parameter.is_label}
     return {name: [trial.get(name, "" if name in labels else math.nan) for trial in trials] for name in names}
-
-
-def evaluated(spec: Spec, trials: list[Trial], expression: Expression) -> list[float]:
-    """For each trial, with NaN where it lacks a value that decides."""
-    values = expression(values_of(spec, trials, expression.names))
-    return list(values.tolist()) if values.ndim else [values.item()] * len(trials)

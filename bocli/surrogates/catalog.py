@@ -1,5 +1,6 @@
 """From a surrogate's name to a fitted model of one outcome at one level. Every such model is built here."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,11 @@ from bocli.spec.outcomes import Outcome
 from bocli.surrogates import learners
 from bocli.surrogates.combinations import stacked
 from bocli.surrogates.ensemble import Ensemble
+from bocli.surrogates.fitted import Fitted
 from bocli.surrogates.hyperparameters import fit_gaussian_process
 from bocli.surrogates.likelihoods import Probit, WarpedGaussian
+from bocli.surrogates.noise import pool_replicates
+from bocli.surrogates.outliers import without_outliers
 from bocli.surrogates.surrogate import DerivedModel, Surrogate
 from bocli.surrogates.training_data import TrainingData
 from bocli.surrogates.transforms import OutcomeTransform, candidate_transforms
@@ -23,31 +27,38 @@ class SurrogateBuilder:
     surrogate: str | Plugin
     rng: np.random.Generator
     with_trees: bool = False  # for `auto`: where candidates are separate things, with no smooth path between them
+    has_formulas: bool = False  # of which no two are so alike that one could contradict the other
 
-    def fit(
-        self, outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None
-    ) -> tuple[Surrogate, OutcomeTransform]:
+    def fit(self, outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None) -> Fitted:
         """`below` is the transform of the next cheaper fidelity."""
         if outcome.is_binary:
-            return fit_gaussian_process(data.X, Probit(data.Y, OutcomeTransform(outcome)), data.layout, self.rng)
-        transforms = candidate_transforms(outcome, data.Y)
+            return fit_gaussian_process(Probit(data, OutcomeTransform(outcome)), self.rng)
         if self.surrogate != "auto" and len(data) > 1:
-            linear = WarpedGaussian(data.Y, data.Yvar, transforms[:1])
-            return self._named(replace(data, Y=linear.targets, Yvar=linear.noise)), linear.transform
-        # A physical prior is of the outcome as declared, and a transform would bend it out of shape. A few results
-        # cannot choose a transform and a link to their sources at once. Boosted trees predict better without one.
-        too_few = data.layout.sources and len(data) < defaults.LEAST_TO_WARP_WITH_SOURCES
-        if outcome.prior or too_few or len(data) > defaults.WORTH_BOOSTING:
-            transforms = transforms[:1]
-        if below and data.layout.has_cheaper_fidelity and (inherited := below.standardising(data.Y)):
-            transforms.append(inherited)
-        likelihood = WarpedGaussian(data.Y, data.Yvar, transforms)
-        gp, transform = fit_gaussian_process(data.X, likelihood, data.layout, self.rng)
+            return self._fit_named(outcome, data)
+
+        def process(data: TrainingData, rng: np.random.Generator) -> Fitted:
+            return fit_gaussian_process(WarpedGaussian(data, _transforms(outcome, data, below)), rng)
+
+        # A second fit starts from the same draws, so that only the data differ.
+        start, first = deepcopy(self.rng), process(pool_replicates(data, outcome), self.rng)
+        gp = first if self.has_formulas else without_outliers(first, lambda fewer: process(fewer, deepcopy(start)))
         # Trees could not follow a source beyond the values that they have seen.
-        if not self.with_trees or data.layout.sources or len(data) < defaults.LEAST_FOR_TREES:
-            return gp, transform
-        Y = transform.transform(data.Y)
-        return stacked(gp, self._trees(data.X, Y, float(gp.posterior(data.X[:1]).noise)), Y), transform
+        if not self.with_trees or data.layout.sources or len(gp.data) < defaults.LEAST_FOR_TREES:
+            return gp
+        trees = self._trees(
+            gp.data.X, gp.targets, float(gp.model.posterior(gp.data.X[: defaults.MOST_TUNED]).noise.median())
+        )
+        return replace(gp, model=stacked(gp.model, trees, gp.targets), optimism=defaults.OPTIMISM_WITH_TREES)
+
+    def _fit_named(self, outcome: Outcome, data: TrainingData) -> Fitted:
+        """They know nothing of limits or of batches, so the default process says what those results stand for."""
+        linear = WarpedGaussian(data, _transforms(outcome, data)[:1])
+        Y, offsets = linear.targets, None
+        if data.sides.any() or data.has_batches:
+            process = fit_gaussian_process(linear, self.rng)
+            Y, offsets = process.targets, process.offsets
+        model = self._named(replace(data, Y=Y, Yvar=linear.transform.variance(data.Y, data.Yvar)))
+        return Fitted(model, linear.transform, data, Y, offsets or {}, defaults.OPTIMISM_WITH_TREES)
 
     def _trees(self, X: Tensor, Y: Tensor, noise: float) -> Ensemble:
         if len(X) > defaults.WORTH_BOOSTING:
@@ -82,6 +93,20 @@ class SurrogateBuilder:
             case name:
                 learn = learners.boosting if name == "boosting" else learners.tree
         return Ensemble.bagged(learn, defaults.ENSEMBLE_MEMBERS[self.surrogate], X, Y, self.rng)
+
+
+def _transforms(outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None) -> list[OutcomeTransform]:
+    """Those that the evidence may choose from."""
+    transforms = candidate_transforms(outcome, data.Y, has_limits=bool(data.sides.any()))
+    # A physical prior is of the outcome as declared, and a transform would bend it out of shape. A few results
+    # cannot choose a transform and a link to their sources at once. Boosted trees predict better without one.
+    too_few = data.layout.sources and len(data) < defaults.LEAST_TO_WARP_WITH_SOURCES
+    hardly_measured = data.sides.any() and (data.sides == 0).sum() < defaults.LEAST_TO_WARP_WITH_LIMITS
+    if outcome.prior or too_few or hardly_measured or len(data) > defaults.WORTH_BOOSTING:
+        transforms = transforms[:1]
+    if below and data.layout.has_cheaper_fidelity and (inherited := below.standardising(data.Y)):
+        transforms.append(inherited)
+    return transforms
 
 
 def _fit_in_the_unit_cube(build: Plugin, data: TrainingData, rng: np.random.Generator) -> Surrogate:

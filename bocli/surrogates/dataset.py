@@ -1,7 +1,9 @@
 """A campaign's trials as tensors, and the encoding of any other points."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +13,16 @@ from torch import Tensor
 
 from bocli import defaults
 from bocli.device import choose_device, chunk_size, computing
+from bocli.ledger.outliers import Outlier, find_outliers
+from bocli.ledger.recipes import batch_numbers
 from bocli.ledger.related import Related
 from bocli.problem import Problem
 from bocli.space.encoder import Encoder
 from bocli.space.space import Points
 from bocli.spec.outcomes import Objective, Outcome
 from bocli.spec.schema import Level
+from bocli.store.cells import Limit
+from bocli.store.limits import extent
 from bocli.store.trial import ENDED, OBSERVED, Trial
 from bocli.surrogates.training_data import FeatureLayout, TrainingData
 
@@ -72,13 +78,42 @@ class Dataset:
         return Objective(goal="maximize", type="binary") if name == SUCCESS else self.spec.results[name]
 
     def training_data(self, name: str) -> TrainingData:
-        """The trials that measured an outcome, at any level."""
+        """The trials that measured an outcome, at any level, but for the `outliers`."""
         if name == SUCCESS:
-            rows, Y = list(range(len(self.trials))), [trial["status"] != "failed" for trial in self.trials]
-        else:
-            rows, Y = list(results := self.results(name)), [trial[name] for trial in results.values()]
-        errors = self.tensor([self.trials[row].get(f"{name}_sem", 0) for row in rows])
-        return TrainingData(self.X[rows], self.tensor(Y), errors**2, self.layout)
+            return TrainingData.exact(self.X, self.tensor([t["status"] != "failed" for t in self.trials]), self.layout)
+        wrong = self.outliers_of(name)
+        results = {place: trial for place, trial in self.results(name).items() if place not in wrong}
+        places = self.tensor(list(results)).long()
+        data = self.readings(self.X[places], name, results.values())
+        has_batches = self.spec.batch_effects and not self.outcome(name).is_binary
+        return replace(data, places=places, batches=self.batches[places] if has_batches else data.batches)
+
+    def readings(self, X: Tensor, name: str, trials: Iterable[Trial]) -> TrainingData:
+        """The results of these trials, with their standard errors and limits."""
+        is_computed = name in self.spec.computed
+        rows = [_reading(trial[name], trial.get(f"{name}_sem", 0), is_computed=is_computed) for trial in trials]
+        Y, errors, sides = self.tensor(rows).view(-1, 3).T
+        return replace(TrainingData.exact(X, Y, self.layout), Yvar=errors**2, sides=sides)
+
+    @cached_property
+    def outliers(self) -> list[Outlier]:
+        """Those that show without a model."""
+        return find_outliers(self.spec, [trial for trial in self.trials if trial["status"] in OBSERVED])
+
+    def outliers_of(self, name: str) -> dict[int, Outlier]:
+        """By their places in `trials`. A computed outcome has those of what it is computed from."""
+        sources = self.spec.measured_for(name)
+        found = {id(outlier.trial): outlier for outlier in self.outliers if outlier.name in sources}
+        return (
+            {place: found[id(trial)] for place, trial in self.results(name).items() if id(trial) in found}
+            if found
+            else {}
+        )
+
+    @cached_property
+    def batches(self) -> Tensor:
+        """A number for the batch of each of `trials`."""
+        return self.tensor(batch_numbers(self.spec, self.trials)).long()
 
     @cached_property
     def X(self) -> Tensor:
@@ -101,7 +136,7 @@ class Dataset:
     def is_informative(self, name: str) -> bool:
         """Whether results that differ, at one level or in a related campaign, give a search something to go on."""
         trials, named = self.results(name).values(), not self.spec.fidelity_range
-        results = {(named and trial.get("fidelity"), trial[name]) for trial in trials}
+        results = {(named and trial.get("fidelity"), extent(trial[name])) for trial in trials}
         return len(results) > len({level for level, _ in results}) or bool(self.related(name))
 
     def objectives_to_search(self) -> list[str]:
@@ -140,3 +175,12 @@ class Dataset:
         if self.spec.fidelity_range and (bounds := self.spec.fidelity_range[1].bounds):
             return (float(level or 0) - bounds[0]) / (bounds[1] - bounds[0])
         return self.spec.levels.index(level) / max(len(self.spec.levels) - 1, 1)
+
+
+def _reading(value: float, error: float, *, is_computed: bool) -> tuple[float, float, int]:
+    """The value, its standard error and its side. What is computed from a limit may be known to a narrow interval."""
+    if not isinstance(value, Limit):
+        return value, error, 0
+    if is_computed and math.isfinite(width := value.high - value.low):
+        return value.low + width / 2, width / math.sqrt(12), 0
+    return value, 0, 1 if value.side == ">" else -1

@@ -22,7 +22,7 @@ from bocli.surrogates.surrogate import DerivedModel, Surrogate
 def objective_model(models: Models) -> Surrogate:
     """Takes the encoder's columns, with no fidelity."""
     data, targets = models.data, _latent_targets(models)
-    joint, width = models.joint(list(data.spec.objectives)), len(data.encoder.ordered)
+    joint, width = models.joint(list(data.spec.objectives), discounted=True), len(data.encoder.ordered)
 
     def posterior_at(X: Tensor) -> GaussianPosterior:
         if not isinstance(X, Tensor) or X.ndim < 2 or X.shape[-1] != width:
@@ -36,7 +36,7 @@ def objective_model(models: Models) -> Surrogate:
 
 def plain_model(models: Models) -> Model | None:
     """The same, as the very models that `surrogate: gp` or the user's function built, if those need no wrapping."""
-    surrogates = [models[name].surrogate for name in models.data.spec.objectives]
+    surrogates = [models[name].discounted for name in models.data.spec.objectives]
     own: Sequence[Model] = [each.model for each in surrogates if isinstance(each, BotorchModel)]
     if len(own) < len(surrogates) or not _latent_targets(models).isnan().all():
         return None
@@ -48,16 +48,19 @@ def plain_model(models: Models) -> Model | None:
 def objective_results(models: Models, *, feasible: bool = False) -> tuple[Tensor, Tensor]:
     """`n x d` and `n x m`, on the scale of `objective_model`: the trials at the target that have every objective.
 
-    With `feasible`, those that break a constraint are left out, unless all do: they are nothing to beat.
+    Outliers are left out, as they are of the model. With `feasible`, so are those that break a constraint, unless all
+    do: they are nothing to beat.
     """
     data, names, targets = models.data, list(models.data.spec.objectives), _latent_targets(models)
     rows, columns = sorted(set.intersection(*(set(data.at_target(name)) for name in names))), []
+    rows = [row for row in rows if not any(row in models[name].outliers for name in names)]
     if feasible:
         passing = set(map(id, satisfying(data.spec, [data.trials[row] for row in rows], data.spec.constraints)))
         rows = [row for row in rows if id(data.trials[row]) in passing] or rows
     for name in names:
         Y, transform = data.tensor([data.trials[row][name] for row in rows]), models[name].transform
-        columns.append(transform.outcome.sign * (2 * Y - 1) if transform.outcome.is_binary else transform.transform(Y))
+        latent = transform.outcome.sign * (2 * Y - 1) if transform.outcome.is_binary else transform.transform(Y)
+        columns.append(latent.clamp(*models[name].discounted_range))
     Y = torch.stack(columns, dim=-1)
     return data.X[rows, : len(data.encoder.ordered)], Y.where(targets.isnan(), -(Y - targets).abs())
 

@@ -1,27 +1,29 @@
 """Fitting the model of one outcome, from its own results at each fidelity, its prior and related campaigns."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from statistics import NormalDist
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from bocli import defaults
+from bocli.ledger.outliers import Outlier
 from bocli.ledger.related import Related
 from bocli.spec.outcomes import Outcome
 from bocli.spec.schema import Level
+from bocli.surrogates.calibration import Calibration, calibrate
 from bocli.surrogates.catalog import SurrogateBuilder
+from bocli.surrogates.cliffs import SetApart, beyond_cliffs, discounted
 from bocli.surrogates.cokriging import CoKriging, Stage, UntriedLevel, level_inputs, level_posteriors
 from bocli.surrogates.dataset import SUCCESS, Dataset
+from bocli.surrogates.fitted import Fitted
 from bocli.surrogates.link import estimate_link
 from bocli.surrogates.physical_prior import fit_prior
 from bocli.surrogates.surrogate import Surrogate
 from bocli.surrogates.training_data import FeatureLayout, TrainingData
 from bocli.surrogates.transforms import OutcomeTransform, candidate_transforms
-
-Z90 = NormalDist().inv_cdf(0.95)
 
 
 @dataclass(frozen=True)
@@ -29,38 +31,81 @@ class OutcomeModel:
     surrogate: Surrogate
     transform: OutcomeTransform  # at the target fidelity
     cheaper_transforms: dict[Level, OutcomeTransform]  # of the named levels that have a scale of their own
-    calibration: float  # a factor of the sd of a measurement at the target
+    calibration: Calibration  # at the target
     link: float  # the share of the variance at the target that the cheapest fidelity accounts for
+    fits: dict[Level, Fitted]  # of the levels that have a model of their own
+    outliers: dict[int, Outlier] = field(default_factory=dict)  # that it lacks, by their places in the dataset
+    apart: SetApart | None = None  # the results that it lacks, and that predictions have to follow
 
     def transform_at(self, level: Level) -> OutcomeTransform:
         return self.cheaper_transforms.get(level, self.transform)
 
+    @property
+    def discounted(self) -> Surrogate:
+        """Of an objective, for the search."""
+        if not self.apart:
+            return self.surrogate
+        return discounted(self.surrogate, self.apart, self.transform, self.discounted_range)
+
+    @property
+    def discounted_range(self) -> tuple[float, float]:
+        """On the latent scale: a little wider than that of the results which are not set apart."""
+        if not self.apart or not self.fits:
+            return -math.inf, math.inf
+        low, high = list(self.fits.values())[-1].targets.aminmax()
+        return float(low) - defaults.DISCOUNTED_SHORTFALL, float(high) + defaults.DISCOUNTED_SHORTFALL
+
 
 def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None:
     """None where there is nothing to fit it to."""
-    spec, outcome, related, own = data.spec, data.outcome(name), data.related(name), data.training_data(name)
-    if not (len(own) or related) or (name == SUCCESS and not data.has_failures):
+    outcome, own = data.outcome(name), data.training_data(name)
+    if not (len(own) or data.related(name)) or (name == SUCCESS and not data.has_failures):
         return None
-    rng = np.random.default_rng([spec.seed, len(own)])
-    builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng)
+    rng, levels = np.random.default_rng([data.spec.seed, len(own)]), _levels(data, name)
+    is_beyond, numbers = torch.zeros_like(own.Y, dtype=torch.bool), _level_numbers(own.X, levels)
+    for number in range(len(levels)):
+        is_beyond[numbers == number] = beyond_cliffs(outcome, own.Y[numbers == number])
+    main = own.take(~is_beyond)
+    has_formulas = any(parameter.type == "formula" for parameter in data.spec.inputs.values())
+    builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng, has_formulas=has_formulas)
+    model = _fit_levels(data, name, main, builder)
+    outliers = data.outliers_of(name) | {
+        place: Outlier(data.trials[place], name, "neighbours" if is_surrounded else "trend", expected)
+        for fitted in model.fits.values()
+        for place, expected, is_surrounded in fitted.surprises
+    }
+    places = [place for place, outlier in outliers.items() if outlier.may_be_true]
+    lone = data.readings(data.X[places], name, (data.trials[place] for place in places))
+    main = main.take(~torch.isin(main.places, main.places.new_tensor(list(outliers))))
+    return replace(model, outliers=outliers, apart=SetApart.of(main, own.take(is_beyond), lone, rng))
+
+
+def _levels(data: Dataset, name: str) -> list[Level]:
+    """A continuous fidelity is a feature of one model, and what fails at one level is taken to fail at all."""
+    return [data.spec.target] if data.spec.fidelity_range or name == SUCCESS else data.spec.levels
+
+
+def _level_numbers(X: Tensor, levels: list[Level]) -> Tensor:
+    return (X[..., -1] * (len(levels) - 1)).round().clamp(0, len(levels) - 1).long()
+
+
+def _fit_levels(data: Dataset, name: str, own: TrainingData, builder: SurrogateBuilder) -> OutcomeModel:
+    """The related campaigns, and then the levels from the cheapest up, each given those before it."""
+    spec, outcome, related, levels = data.spec, data.outcome(name), data.related(name), _levels(data, name)
     fitted = [_fit_related(data, name, other, builder) for other in related]
     stages, transforms = [stage for stage, _ in fitted], {number: each for number, (_, each) in enumerate(fitted)}
-    has_formulas = any(parameter.type == "formula" for parameter in spec.inputs.values())
-    builder = replace(builder, with_trees=bool(spec.candidates) or has_formulas or len(own) > defaults.MOST_CONDITIONED)
+    builder = replace(
+        builder, with_trees=bool(spec.candidates) or builder.has_formulas or len(own) > defaults.MOST_CONDITIONED
+    )
 
-    # A continuous fidelity is a feature of one model, and what fails at one level is taken to fail at all.
-    levels, cheapest = [spec.target] if spec.fidelity_range or name == SUCCESS else spec.levels, len(related)
-
-    def stage_of(X: Tensor) -> Tensor:
-        return cheapest + (X[..., -1] * (len(levels) - 1)).round().clamp(0, len(levels) - 1).long()
-
-    numbers = stage_of(own.X)
+    cheapest = len(related)
+    numbers = cheapest + _level_numbers(own.X, levels)
     highest = int(numbers.max()) if len(own) else 0
-    prior = _fit_physical_prior(data, outcome, own.take(numbers == highest), rng)
+    prior = _fit_physical_prior(data, outcome, own.take(numbers == highest), builder.rng)
 
     def split(X: Tensor) -> tuple[Tensor, Tensor]:
         features = X[..., : len(data.layout.groups)]
-        return torch.cat([features, prior(X)], dim=-1) if prior else features, stage_of(X)
+        return torch.cat([features, prior(X)], dim=-1) if prior else features, cheapest + _level_numbers(X, levels)
 
     def link_at(level: Level) -> float:
         """By the stages that have been fitted so far."""
@@ -68,9 +113,9 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
             return defaults.ASSUMED_LINK
         return estimate_link(data, own, level, CoKriging(stages, split), transforms[cheapest])
 
-    calibration = 1.0
+    fits: dict[Level, Fitted] = {}
     for number, level in enumerate(levels, start=cheapest):
-        results, sources, calibration = own.take(numbers == number), tuple(transforms), 1.0
+        results, sources = own.take(numbers == number), tuple(transforms)
         if not _can_be_fitted(outcome, results, is_last_chance=not sources and number == highest):
             stages.append(Stage(UntriedLevel(has_source=bool(sources)), slice(None), sources[-1:]))
             continue
@@ -81,9 +126,9 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
             data.layout.groups, data.layout.ordered, len(sources) + bool(prior), has_cheaper, is_linked
         )
         below = transforms[sources[-1]] if sources else None
-        model, transforms[number] = builder.fit(outcome, replace(results, X=X, layout=layout), below)
-        stages.append(Stage(model, slice(None), sources))
-        calibration = interval_calibration(model, transforms[number].transform(results.Y))
+        fits[level] = builder.fit(outcome, replace(results, X=X, layout=layout), below)
+        stages.append(Stage(fits[level].model, slice(None), sources))
+        transforms[number] = fits[level].transform
 
     # A level without a model of its own is on the scale of the one that it follows.
     cheaper = {
@@ -92,7 +137,8 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
         if (up_to_it := [each for each in transforms if each <= number])
     }
     whole = stages[0].model if len(stages) == 1 and not prior and not spec.fidelities else CoKriging(stages, split)
-    return OutcomeModel(whole, transforms[max(transforms)], cheaper, calibration, link_at(spec.target))
+    calibration = calibrate(fits[spec.target]) if spec.target in fits else Calibration()
+    return OutcomeModel(whole, transforms[max(transforms)], cheaper, calibration, link_at(spec.target), fits)
 
 
 def _can_be_fitted(outcome: Outcome, results: TrainingData, *, is_last_chance: bool) -> bool:
@@ -102,28 +148,18 @@ def _can_be_fitted(outcome: Outcome, results: TrainingData, *, is_last_chance: b
     return len(results.Y.unique()) > 1 or len(results) > 2
 
 
-def interval_calibration(model: Surrogate, Y: Tensor) -> float:
-    """The factor under which 90% of the held-out results Y fall in their intervals. With few, it stays near 1."""
-    if not (held := model.held_out):
-        return 1.0
-    errors = ((Y[:, None] - held.mean).abs() / (held.variance + held.noise).sqrt())[held.mean.isfinite()]
-    if not (count := len(errors)):
-        return 1.0
-    return float((errors.quantile(0.9).clamp_min(1e-3) / Z90) ** (count / (count + defaults.CALIBRATION_PRIOR_TRIALS)))
-
-
 def _fit_related(data: Dataset, name: str, other: Related, builder: SurrogateBuilder) -> tuple[Stage, OutcomeTransform]:
-    """On the inputs that both campaigns have."""
+    """On the inputs that both campaigns have. It is only a guide, so a result beyond a cliff counts as the edge."""
     trials = [trial for trial in other.trials if name in trial]
     columns = torch.as_tensor(np.flatnonzero(data.encoder.columns_within(other.inputs)), device=data.device)
     layout = FeatureLayout(data.layout.groups[columns].unique(return_inverse=True)[1], data.layout.ordered[columns])
-    X = data.tensor(data.encoder.encode(data.space.points(trials)))[:, columns]
-    Y = data.tensor([trial[name] for trial in trials])
+    results = data.readings(data.tensor(data.encoder.encode(data.space.points(trials)))[:, columns], name, trials)
     ours, theirs = data.spec.results[name], other.results[name]
     # The other campaign's goal says which way is up, if it has one.
     outcome = theirs if type(theirs) is type(ours) else ours.model_copy(update={"type": theirs.type})
-    model, transform = builder.fit(outcome.model_copy(update={"prior": None}), TrainingData(X, Y, 0 * Y, layout))
-    return Stage(model, columns, ()), transform
+    Y = results.Y.clamp(*results.Y[~beyond_cliffs(outcome, results.Y)].aminmax())
+    fitted = builder.fit(outcome.model_copy(update={"prior": None}), replace(results, Y=Y, layout=layout))
+    return Stage(fitted.model, columns, ()), fitted.transform
 
 
 def _fit_physical_prior(

@@ -10,6 +10,7 @@ from torch import Tensor
 from bocli import defaults
 from bocli.surrogates.kernel import MaternPlusCurves, Members, with_basis
 from bocli.surrogates.likelihoods import Likelihood
+from bocli.surrogates.noise import LearntNoise
 from bocli.surrogates.posterior import LEAST_VARIANCE, GaussianPosterior, times_transpose
 from bocli.surrogates.surrogate import HeldOut, Surrogate
 from bocli.surrogates.training_data import FeatureLayout
@@ -37,31 +38,37 @@ class InputExpansion:
         return (X[..., self.width :] - self.source_mean) / self.source_sd
 
 
-def covariance_of_targets(kernel: MaternPlusCurves, expanded: Tensor, likelihood: Likelihood) -> Tensor:
+def covariance_of_targets(
+    kernel: MaternPlusCurves, noise: LearntNoise, expanded: Tensor, likelihood: Likelihood
+) -> Tensor:
     """`M x n x n`."""
-    return kernel.forward(expanded, expanded) + (kernel.noise[:, None] + likelihood.noise).diag_embed()
+    covariance = kernel.forward(expanded, expanded) + (noise.of(likelihood.data) + likelihood.noise).diag_embed()
+    return covariance + noise.between(likelihood.data) if likelihood.data.has_batches else covariance
 
 
 class GaussianProcesses(Surrogate):
     """An output for each member of the kernel. It is not a `SingleTaskGP`, whose posterior takes twice as long."""
 
     def __init__(
-        self, train_X: Tensor, likelihood: Likelihood, kernel: MaternPlusCurves, expansion: InputExpansion
+        self, likelihood: Likelihood, kernel: MaternPlusCurves, noise: LearntNoise, expansion: InputExpansion
     ) -> None:
         super().__init__(len(kernel.noise))
+        data, train_X = likelihood.data, likelihood.data.X
         self.kernel, self.expansion, self.expanded = kernel, expansion, expansion(train_X)
         prior_mean = expansion.prior_mean(train_X, kernel.members).T
         for _ in range(likelihood.iterations):
-            cholesky = psd_safe_cholesky(covariance_of_targets(kernel, self.expanded, likelihood))
+            cholesky = psd_safe_cholesky(covariance_of_targets(kernel, noise, self.expanded, likelihood))
             likelihood.update(torch.cholesky_inverse(cholesky), train_X.new_zeros(1), prior_mean)
-        self.cholesky = psd_safe_cholesky(covariance_of_targets(kernel, self.expanded, likelihood))
+        self.cholesky = psd_safe_cholesky(covariance_of_targets(kernel, noise, self.expanded, likelihood))
         self.alpha = torch.cholesky_solve((likelihood.targets - prior_mean)[:, :, None], self.cholesky)
-        self.noise = kernel.noise + likelihood.typical_noise
+        # A new measurement is made in a new batch.
+        self.noise = noise.level + likelihood.fixed_noise + noise.of_a_batch * data.has_batches
+        self.offsets = (noise.between(data) @ self.alpha)[:, :, 0] if data.has_batches else 0 * self.alpha[:, :, 0]
         # Leave-one-out predictions, in closed form (their equation 5.12).
         precision = torch.cholesky_inverse(self.cholesky).diagonal(dim1=1, dim2=2)
-        noise = (kernel.noise[:, None] + likelihood.noise).expand_as(precision)
-        mean = likelihood.targets - self.alpha[:, :, 0] / precision
-        self.held_out = HeldOut(mean.T, (1 / precision - noise).clamp_min(0).T, noise.T)
+        own_noise = noise.of(data) + likelihood.noise
+        mean = likelihood.targets - self.offsets - self.alpha[:, :, 0] / precision
+        self.held_out = HeldOut(mean.T, (1 / precision - own_noise).clamp_min(0).T, own_noise.T)
 
     def _posterior(self, X: Tensor) -> GaussianPosterior:
         return _ProcessPosterior(self, X)

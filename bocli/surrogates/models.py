@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from bocli.ledger.outliers import Outlier
 from bocli.spec.expression import Expression
 from bocli.surrogates.combinations import averaged_over, model_list
 from bocli.surrogates.dataset import SUCCESS, Dataset
@@ -32,15 +33,24 @@ class Models:
                 fitted[name] = model
         return replace(self, outcomes=fitted)
 
+    @property
+    def outliers(self) -> list[Outlier]:
+        """Those that show without a model, and those that these models have found."""
+        found = (outlier for model in self.outcomes.values() for outlier in model.outliers.values())
+        return list({outlier.key: outlier for outlier in (*self.data.outliers, *found)}.values())
+
     def __contains__(self, name: str) -> bool:
         return name in self.outcomes
 
     def __getitem__(self, name: str) -> OutcomeModel:
         return self.outcomes[name]
 
-    def joint(self, names: Sequence[str], unknown: Collection[str] = ()) -> Surrogate:
-        """One model with an output for each name, averaged over the values seen of the `unknown` conditions."""
-        model, data = model_list([self[name].surrogate for name in names]), self.data
+    def joint(self, names: Sequence[str], unknown: Collection[str] = (), *, discounted: bool = False) -> Surrogate:
+        """One model with an output for each name, averaged over the values seen of the `unknown` conditions.
+
+        The search takes its objectives `discounted`.
+        """
+        model, data = model_list([self[n].discounted if discounted else self[n].surrogate for n in names]), self.data
         if not unknown or len(data.scenarios) == 1:
             return model
         scenarios = data.encode(data.scenarios)

@@ -1,7 +1,8 @@
 """What one model is fitted to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
+import torch
 from torch import Tensor
 
 
@@ -20,15 +21,31 @@ class FeatureLayout:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The results of one outcome, in the user's units."""
+    """The results of one outcome, in the user's units. Every tensor has a row for each."""
 
     X: Tensor  # n x d
-    Y: Tensor  # n
-    Yvar: Tensor  # n: the squares of the standard errors that were reported, or 0
+    Y: Tensor
+    Yvar: Tensor  # the variance of its error where that is known, or else 0
+    sides: Tensor  # -1 where the result is below Y, 1 where it is above, and 0 where it is Y
+    batches: Tensor  # the number of its batch under `batch_effects`, or else -1
+    places: Tensor  # of its trial in the dataset
+    counts: Tensor  # the replicates that it is the mean of
+    scatter: Tensor  # their variance
     layout: FeatureLayout
+
+    @classmethod
+    def exact(cls, X: Tensor, Y: Tensor, layout: FeatureLayout) -> "TrainingData":
+        """Single results, of which nothing else is known."""
+        zeros, places = torch.zeros_like(Y), torch.arange(len(Y), device=Y.device)
+        return cls(X, Y, zeros, zeros, torch.full_like(places, -1), places, zeros + 1, zeros, layout)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: Tensor) -> "TrainingData":
-        return replace(self, X=self.X[rows], Y=self.Y[rows], Yvar=self.Yvar[rows])
+        columns = (field.name for field in fields(self) if field.name != "layout")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
+    @property
+    def has_batches(self) -> bool:
+        return bool((self.batches >= 0).any())

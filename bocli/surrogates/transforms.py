@@ -26,7 +26,6 @@ class OutcomeTransform:
 
     outcome: Outcome
     floor: float = 0.0  # stands for values of 0 or less on a log scale
-    worst: float = -math.inf  # the oriented value that stands for penalties, such as 1e30
     origin: float = 0.0
     width: float = 1.0
     mean: float = 0.0
@@ -36,7 +35,7 @@ class OutcomeTransform:
     def oriented(self, Y: Tensor) -> Tensor:
         """On the declared scale, and negated if less is better."""
         scaled: Tensor = self.outcome.scaled(Y.clamp_min(self.floor)) if self.outcome.scale == "log" else Y
-        return (self.outcome.sign * scaled).clamp(self.worst, LARGEST)
+        return (self.outcome.sign * scaled).clamp(-LARGEST, LARGEST)
 
     def transform(self, Y: Tensor) -> Tensor:
         place = (self.oriented(Y) - self.origin) / self.width
@@ -48,6 +47,10 @@ class OutcomeTransform:
         within = ((self.oriented(Y) - self.origin) / self.width).clamp(*self.ends)
         of_the_log = Y.clamp_min(self.floor) if self.outcome.scale == "log" else 1
         return ((1 + within**2).sqrt() * self.width * self.sd * of_the_log).reciprocal()
+
+    def variance(self, Y: Tensor, Yvar: Tensor, jacobian: Tensor | None = None) -> Tensor:
+        """On the latent scale, of errors that are small beside the transform's bend."""
+        return (Yvar.sqrt() * (self.jacobian(Y) if jacobian is None else jacobian)).square().clamp_max(1e6)
 
     def untransform(self, latent: Tensor) -> Tensor:
         """In the user's units and within the physical bounds. For a binary outcome, the probability of a 1."""
@@ -67,15 +70,14 @@ class OutcomeTransform:
         return replace(self, mean=self.mean + self.sd * float(latent.mean()), sd=self.sd * float(latent.std()))
 
 
-def candidate_transforms(outcome: Outcome, Y: Tensor) -> list[OutcomeTransform]:
+def candidate_transforms(outcome: Outcome, Y: Tensor, *, has_limits: bool = False) -> list[OutcomeTransform]:
     """Those worth trying, a linear one first. All are set by the results' own spread, so units do not matter."""
     positive = Y[Y > 0]
     plain = OutcomeTransform(outcome, floor=float(positive.min()) / 2 if len(positive) else 1.0)
-    plain = replace(plain, worst=_in_place_of_penalties(plain.oriented(Y)))
     values = plain.oriented(Y)
     worst, middle, best = float(values.min()), float(values.median()), float(values.max())
-    if worst == best:  # with no spread to go by, one unit of the latent scale is a tenth of the value
-        return [replace(plain, origin=best, width=10 * (abs(best) or 1), sd=0.01)]
+    if worst == best:  # with no spread to go by, one unit of the latent scale is a tenth of the value, or half a limit
+        return [replace(plain, origin=best, width=10 * (abs(best) or 1), sd=0.05 if has_limits else 0.01)]
     above, below = best - middle or middle - worst, middle - worst or best - middle
     shapes = [
         (middle, 1e4 * (best - worst)),  # so wide that it is linear
@@ -89,11 +91,3 @@ def candidate_transforms(outcome: Outcome, Y: Tensor) -> list[OutcomeTransform]:
             replace(plain, origin=origin, width=width, mean=float(warped.mean()), sd=float(warped.std()), ends=ends)
         )
     return [transform for transform in found if 0 < transform.sd < math.inf]
-
-
-def _in_place_of_penalties(values: Tensor) -> float:
-    """Results that fall short of the best far more than all the rest are penalties, and count as merely bad."""
-    shortfalls = (values.max() - values.unique()).flip(0)[1:]
-    jumps = (shortfalls[1:] > defaults.PENALTY_RATIO * shortfalls[:-1]).nonzero()[:, 0]
-    jumps = jumps[jumps >= max(2, len(shortfalls) // 2)]
-    return float(values.max() - defaults.PENALTY_SHORTFALL * shortfalls[jumps[0]]) if len(jumps) else -LARGEST

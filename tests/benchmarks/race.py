@@ -74,8 +74,7 @@ def curves(name, player, options):
 
 
 def _kept_or_played(name, folder, player, seed):
-    version = hashlib.sha256((repr(player) + _code()).encode()).hexdigest()[:12] if isinstance(player, Bo) else player
-    file = KEPT / version / f"{name}-{seed}.json"
+    file = KEPT / (version(player) if isinstance(player, Bo) else player) / f"{name}-{seed}.json"
     if not file.exists():
         curve = play(_problem(name, folder), player, seed)
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -84,6 +83,11 @@ def _kept_or_played(name, folder, player, seed):
 
 
 _problem = cache(problems.load)
+
+
+def version(settings):
+    """The name under which runs of bo with these settings are kept."""
+    return hashlib.sha256((repr(settings) + _code()).encode()).hexdigest()[:12]
 
 
 @cache

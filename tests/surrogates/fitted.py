@@ -21,6 +21,6 @@ def smooth(X):
 @torch.no_grad()
 def fit(name, X, Y, *, with_trees=False):
     """The model and its transform."""
-    return SurrogateBuilder(name, np.random.default_rng(0), with_trees).fit(
-        Outcome(), TrainingData(X, Y, 0 * Y, LAYOUT)
-    )
+    builder = SurrogateBuilder(name, np.random.default_rng(0), with_trees)
+    fitted = builder.fit(Outcome(), TrainingData.exact(X, Y, LAYOUT))
+    return fitted.model, fitted.transform

@@ -12,12 +12,15 @@ from scipy.stats import norm
 
 from bocli import defaults
 from bocli.spec.outcomes import Objective, Outcome
+from bocli.surrogates.calibration import calibrate
 from bocli.surrogates.combinations import stacked
-from bocli.surrogates.fitting import interval_calibration
+from bocli.surrogates.fitted import Fitted
 from bocli.surrogates.gaussian_process import GaussianProcesses, InputExpansion
 from bocli.surrogates.kernel import COSINE_VARIANCE, LINEAR_VARIANCE, Hyperprior, MaternPlusCurves
 from bocli.surrogates.likelihoods import Probit, WarpedGaussian
+from bocli.surrogates.noise import LearntNoise
 from bocli.surrogates.surrogate import HeldOut, Surrogate
+from bocli.surrogates.training_data import TrainingData
 from bocli.surrogates.transforms import OutcomeTransform, candidate_transforms
 from tests.surrogates.fitted import LAYOUT, fit, smooth, uniform
 
@@ -34,7 +37,8 @@ class OnFeatures(Kernel):
 
 
 def ours(rows=slice(None)):
-    return GaussianProcesses(X[rows], WarpedGaussian(Y[rows], 0 * Y[rows], [LINEAR]), KERNEL, EXPAND)
+    likelihood = WarpedGaussian(TrainingData.exact(X[rows], Y[rows], LAYOUT), [LINEAR])
+    return GaussianProcesses(likelihood, KERNEL, LearntNoise(KERNEL.noise, X.new_zeros(1, 2)), EXPAND)
 
 
 def botorchs():
@@ -119,10 +123,12 @@ class HasHeldOut(Surrogate):
         self.held_out = HeldOut(mean[:, None], torch.full_like(mean[:, None], variance), 0 * mean[:, None])
 
 
-@pytest.mark.parametrize(("count", "claimed_sd", "factor"), [(5000, 0.5, 2), (5000, 2, 0.5), (3, 0.5, 1.05)])
+@pytest.mark.parametrize(("count", "claimed_sd", "factor"), [(5000, 0.5, 2), (5000, 2, 0.5), (3, 0.5, 1)])
 def test_intervals_are_scaled_to_the_held_out_errors_once_there_are_enough(count, claimed_sd, factor):
     errors = torch.tensor(norm.ppf((np.arange(count) + 0.5) / count))
-    assert interval_calibration(HasHeldOut(errors, claimed_sd**2), 0 * errors) == pytest.approx(factor, rel=0.05)
+    data = TrainingData.exact(errors[:, None], 0 * errors, LAYOUT)
+    fitted = Fitted(HasHeldOut(errors, claimed_sd**2), LINEAR, data, data.Y)
+    assert calibrate(fitted).sd(torch.tensor(0.5), torch.tensor(0.5)) == pytest.approx(factor, rel=0.05)
 
 
 def test_stacking_weights_two_models_by_the_inverse_variances_of_their_errors():
@@ -134,7 +140,7 @@ def test_stacking_weights_two_models_by_the_inverse_variances_of_their_errors():
 def test_the_classifiers_posterior_is_the_exact_one_by_importance_sampling():
     x, labels = uniform(6, 1), torch.tensor([1.0, 0, 1, 1, 0, 1]).double()
     prior = 4 * torch.exp(-((x - x.T) ** 2) / 0.2) + 1e-6 * torch.eye(6)
-    sites = Probit(labels, OutcomeTransform(Outcome(type="binary")))
+    sites = Probit(TrainingData.exact(x, labels, LAYOUT), OutcomeTransform(Outcome(type="binary")))
     for _ in range(30):
         precision = torch.linalg.inv(prior + sites.noise.diag_embed()).reshape(1, 6, 6)
         sites.update(precision, torch.zeros(1), torch.zeros(1, 6))

@@ -9,11 +9,11 @@ from bocli.cli.tables import is_table, print_rows
 
 def best(
     campaign: CampaignPath = HERE,
-    predicted: Annotated[bool, switch("--predicted", "Rank by the model, which sees through noise.")] = False,
+    predicted: Annotated[bool, switch("--predicted", "Judge by the model, which sees through noise.")] = False,
     form: FormatOption = None,
     device: Device = None,
 ) -> None:
-    """Print the best trial, or the Pareto front with its knee marked."""
+    """Print the best recipe, or the Pareto front with its knee marked."""
     from bocli.study import Study
 
     study = Study(campaign, device)
@@ -21,5 +21,8 @@ def best(
         found = study.best(predicted=predicted)
     rows = [row | {"knee": "<-" if row.get("knee") else None} for row in found.rows] if is_table(form) else found.rows
     print_rows(found.header, rows, form, study.spec)
+    if rows and study.spec.batch_effects:
+        say("These results are without the offsets of their batches. trials.csv has them as measured.", style="dim")
     if not rows:
-        say("No trial yet is feasible, has every objective and is at the target fidelity.")
+        feasible = "is predicted to be feasible" if predicted else "is feasible"
+        say(f"No trial yet {feasible}, has every objective and is at the target fidelity.")

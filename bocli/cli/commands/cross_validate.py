@@ -8,6 +8,7 @@ import typer
 from bocli.cli.messages import say, working
 from bocli.cli.options import HERE, CampaignPath, Device, FormatOption, comma_separated
 from bocli.cli.tables import is_table, print_rows
+from bocli.words import by_number
 
 
 def cross_validate(
@@ -33,6 +34,8 @@ def cross_validate(
         rows = validation.compare(models.data, names, surrogates, folds)
     header = [*dict.fromkeys(key for row in rows for key in row if key != "verdict")]
     print_rows(header if is_table(form) else [*header, "verdict"], rows, form)
+    if wrong := sorted({each.trial["trial"] for name in names for each in models.data.outliers_of(name).values()}):
+        say(f"Not scored: {by_number(wrong)}, whose results look wrong. `bo check` says why.", style="yellow")
     for name in dict.fromkeys(row["outcome"] for row in rows):
         rivals = [row for row in rows if row["outcome"] == name]
         best = max(rivals, key=lambda row: row.get("r2", -math.inf))

@@ -20,14 +20,14 @@ def status(
     form: Annotated[Format | None, typer.Option("--format", help="Text, unless csv or json is asked for.")] = None,
 ) -> None:
     """How it is going, and what to do next."""
-    from bocli.ledger import differences
+    from bocli.ledger import differences, outliers
     from bocli.ledger.progress import measure_of_progress, progress
     from bocli.ledger.summary import Summary
     from bocli.study import Study
 
     study = Study(campaign)
-    summary = Summary.of(record := study.read())
-    for remark in differences.remarks(record):
+    summary = Summary.of(study.levelled(record := study.read()))
+    for remark in (*differences.remarks(record), *outliers.remarks(record.spec, summary.outliers)):
         say(remark, style="yellow")
     if form in (Format.CSV, Format.JSON):
         print_rows(list(facts := summary.facts()), [facts], form)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bocli.ledger import standing
-from bocli.ledger.admit import identity
 from bocli.ledger.progress import Hypervolume
+from bocli.ledger.recipes import identity
 from bocli.space.space import Points
 from bocli.store.record import Record
 from bocli.store.trial import Trial
@@ -35,7 +35,7 @@ class Curves:
         best, found = np.full(shape, 0.0 if volume else np.nan), np.zeros(shape)
         for row, run in enumerate(runs):
             so_far: list[Trial] = []
-            for trial in standing.contenders(run):
+            for trial in standing.Standing(run).contenders:
                 so_far = standing.front(spec, [*so_far, trial])
                 best[row, trial["trial"] - 1 :] = volume(so_far) if volume else so_far[0][name]
                 found[row, trial["trial"] - 1 :] += identity(spec, trial) in top

@@ -55,7 +55,11 @@ def replay(spec: Spec, strategies: list[str], seeds: int, trials: int, device: s
             log.debug("Replaying %s, seed %d of %d", words, seed + 1, seeds)
             runs[words].append(_play(variant.model_copy(update={"seed": spec.seed + seed}), measure, trials, device))
     played = [run for each in runs.values() for run in each]
-    if not (everything := [trial for record in ([pool] if pool else played) for trial in standing.contenders(record)]):
+    if not (
+        everything := [
+            trial for record in ([pool] if pool else played) for trial in standing.Standing(record).contenders
+        ]
+    ):
         raise InputError("no trial of the replay was feasible and had every objective, so there is nothing to compare.")
     longest = max(len(run.trials) for run in played)
     return {words: Curves.of(each, longest, everything, pool) for words, each in runs.items()}

@@ -4,14 +4,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from statistics import fmean
 
 from bocli.errors import InputError
-from bocli.ledger.admit import identity
+from bocli.ledger.recipes import combined, identity
 from bocli.runner.evaluation import Evaluator, Killed, check_evaluations
 from bocli.spec.schema import Spec
 from bocli.store.columns import convert, rows_of, trial_columns
 from bocli.store.header import adopt_names
+from bocli.store.limits import as_numbers
 from bocli.store.pool import Pool, read_pool
 from bocli.store.record import Record
 from bocli.store.trial import Trial
@@ -60,8 +60,8 @@ def _measured(spec: Spec, pool: Pool) -> dict[tuple[object, ...], Trial]:
         replicates.setdefault(identity(spec, pool.row(index)), []).append(pool.row(index) | row)
     table.refuse_faults()
 
-    def mean(name: str, rows: list[Trial]) -> float:
-        value = fmean(row[name] for row in rows)
-        return round(value) if columns[name].kind == "flag" else value
+    def mean(rows: list[Trial]) -> Trial:
+        recipe = combined(spec, as_numbers(spec, rows))
+        return {name: round(recipe[name]) if columns[name].kind == "flag" else recipe[name] for name in columns}
 
-    return {key: rows[0] | {name: mean(name, rows) for name in columns} for key, rows in replicates.items()}
+    return {key: rows[0] | mean(rows) for key, rows in replicates.items()}

@@ -14,7 +14,7 @@ from bocli.insight.report.importance import importance_section
 from bocli.insight.report.page import render
 from bocli.insight.report.parallel import landscape_section
 from bocli.insight.report.progress import progress_section
-from bocli.insight.report.tables import best_section, trials_section
+from bocli.insight.report.tables import best_section, outliers_section, trials_section
 from bocli.insight.report.trust import trust_section
 from bocli.insight.validation import LEAST_POINTS, spot_check
 from bocli.ledger.summary import Summary
@@ -34,9 +34,10 @@ MOST_UPCOMING = 24
 
 def report(study: Study) -> str:
     record = study.view()
-    summary, inputs = Summary.of(record), list(record.spec.inputs)
+    summary, inputs = Summary.of(levelled := study.levelled(record)), list(record.spec.inputs)
+    doubts = summary.outliers
     facts = {"Aim": summary.aim()} | summary.lines()
-    sections = [best_section(summary), progress_section(record, summary), front_section(summary)]
+    sections = [best_section(summary), progress_section(levelled, summary), front_section(summary)]
     if summary.lost:
         facts["Model"] = "not shown while trials.csv differs from what was recorded"
     elif not (names := _worth_modelling(record)):
@@ -45,18 +46,20 @@ def report(study: Study) -> str:
         with study.modelling(record) as models:
             log.debug("Explaining the model")
             explanations = [explain(models, name) for name in names]
+            doubts = models.outliers
             sections += _model_sections(record, summary, models, explanations)
         inputs = [effect.input for effect in explanations[0].effects]
+    sections.insert(1, outliers_section(record.spec, doubts))
     return render(study.name, facts, [*sections, landscape_section(record, inputs), trials_section(record)])
 
 
 def _worth_modelling(record: Record) -> list[str]:
-    results = {name: [t[name] for t in record.rows(*OBSERVED) if name in t] for name in record.spec.objectives}
+    results = {name: [t[name] for t in record.results(*OBSERVED) if name in t] for name in record.spec.objectives}
     return [name for name, found in results.items() if len(found) >= LEAST_POINTS and len({*found}) > 1][:MOST_MODELLED]
 
 
 def _model_sections(record: Record, summary: Summary, models: Models, explanations: list[Explanation]) -> list[Section]:
-    centre = summary.choice or record.rows(*OBSERVED)[-1]
+    centre = summary.choice or record.results(*OBSERVED)[-1]
     cuts = Cuts(models, centre, _upcoming(record, summary, models), _acquisition(models))
     checks = list(filter(None, (spot_check(models.data, each.outcome) for each in explanations)))
     poor = {each.outcome for each in explanations} - {check.name for check in checks if not check.is_poor}

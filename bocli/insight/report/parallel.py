@@ -25,7 +25,7 @@ def landscape_section(record: Record, inputs: list[str]) -> Section:
     spec, name, title = record.spec, next(iter(record.spec.objectives)), "Trials across the parameters"
     names = [n for n in inputs if not spec.inputs[n].is_label or len({t.get(n) for t in record.trials.values()}) <= 20]
     names = [*names[:10], name]
-    trials = [t for t in record.rows(*OBSERVED) if t.get("fidelity") == spec.target and t.keys() >= {*names}]
+    trials = [t for t in record.results(*OBSERVED) if t.get("fidelity") == spec.target and t.keys() >= {*names}]
     if len(trials) < 2 or len(names) < 2:
         return Section(title)
     values, keys = colour_bar(spec, name, np.array(column(trials, name), dtype=float))

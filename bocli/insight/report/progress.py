@@ -20,6 +20,7 @@ from bocli.insight.report.figure import (
 )
 from bocli.ledger.budget import Account
 from bocli.ledger.progress import measure_of_progress, progress
+from bocli.ledger.recipes import identity
 from bocli.ledger.summary import Summary
 from bocli.spec.schema import Spec
 from bocli.store.record import Record
@@ -27,7 +28,7 @@ from bocli.store.trial import ENDED, OBSERVED, Trial
 
 
 def progress_section(record: Record, summary: Summary) -> Section:
-    spec, trials = record.spec, record.rows(*ENDED)
+    spec, trials = record.spec, record.results(*ENDED)
     scales = {"trial": column(trials, "trial")} if trials else {}
     if trials and (spec.fidelities or any("trial_cost" in trial for trial in trials)):
         scales["cost so far"] = list(accumulate(map(Account(record).cost_of, trials)))
@@ -49,21 +50,21 @@ def progress_section(record: Record, summary: Summary) -> Section:
 
 def _results(summary: Summary, trials: list[Trial], place: dict[int, float]) -> list[Part]:
     """Of a lone objective: a trace for those that count, one for each cheap level, and one for the infeasible."""
-    spec, counted = summary.spec, set(column(summary.contenders, "trial"))
+    spec, counted = summary.spec, {identity(summary.spec, recipe) for recipe in summary.contenders}
     (name,) = spec.objectives
     groups: dict[str, list[Trial]] = {}
     for trial in (trial for trial in trials if name in trial and trial["status"] in OBSERVED):
         if (level := trial.get("fidelity")) != spec.target:
             label = "lower fidelity" if spec.fidelity_range else str(level)
         else:
-            label = str(level or "result") if trial["trial"] in counted else "not feasible"
+            label = str(level or "result") if identity(spec, trial) in counted else "not feasible"
         groups.setdefault(label, []).append(trial)
     data, colours = [], cycle(PALETTE[1:])
     for label, group in groups.items():
         if group[0].get("fidelity") != spec.target:
             style = {"color": next(colours), "symbol": "diamond"}
         else:
-            style = {"color": BLUE} if group[0]["trial"] in counted else {"color": GREY, "symbol": "circle-open"}
+            style = {"color": BLUE} if identity(spec, group[0]) in counted else {"color": GREY, "symbol": "circle-open"}
         data.append(of_trials(spec, label, group, [place[t["trial"]] for t in group], column(group, name), **style))
     return data
 

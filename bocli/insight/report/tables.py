@@ -1,7 +1,11 @@
 """The trials, listed."""
 
+from operator import attrgetter
+
 from bocli.insight.report.figure import Section
 from bocli.ledger.display import shown
+from bocli.ledger.outliers import Outlier, remarks
+from bocli.ledger.recipes import REPLICATES
 from bocli.ledger.standing import ranked
 from bocli.ledger.summary import Summary
 from bocli.spec.schema import Spec
@@ -18,12 +22,21 @@ def best_section(summary: Summary) -> Section:
         text = f"The Pareto front has {len(summary.best)} trials, of which the knee is listed first."
     else:
         best = ranked(spec, summary.contenders)[:5]
-    return Section("Best trials", text, table=_table(spec, ["trial", *spec.identity, *spec.results], best))
+    if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in best):
+        best, text = [{count: 1} | recipe for recipe in best], f"{text} Replicates are averaged."
+    header = ["trial", *spec.identity, *spec.results, spec.unused_name(REPLICATES)]
+    return Section("Best trials", text.strip(), table=_table(spec, header, best))
+
+
+def outliers_section(spec: Spec, found: list[Outlier]) -> Section:
+    trials = {outlier.trial["trial"]: outlier.trial for outlier in sorted(found, key=attrgetter("key"))}
+    header = ["trial", *spec.identity, *dict.fromkeys(outlier.name for outlier in found), "note"]
+    return Section("Results to check", " ".join(remarks(spec, found)), table=_table(spec, header, [*trials.values()]))
 
 
 def trials_section(record: Record) -> Section:
     text = f"The last {MOST_LISTED:,}; trials.csv has them all." if len(record.trials) > MOST_LISTED else ""
-    return Section("All trials", text, table=_table(record.spec, record.header(), record.rows()[-MOST_LISTED:]))
+    return Section("All trials", text, table=_table(record.spec, record.header(), record.results()[-MOST_LISTED:]))
 
 
 def _table(spec: Spec, header: list[str], trials: list[Trial]) -> list[list[str]]:
