@@ -30,6 +30,8 @@ bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.ablations tables --seeds 10 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.ablations --errors --seeds 5 $(TABLES)
 	$(BIN)/python -m tests.benchmarks.features $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m tests.benchmarks.measurements
+	$(BIN)/python -m tests.benchmarks.coverage $(TABLES)
 	$(BIN)/python -m tests.benchmarks.help $(if $(DATA),--data $(DATA))
 	$(BIN)/python -m tests.benchmarks.soak --like-nfs
 	$(BIN)/python -m tests.store.test_merge_model 10

@@ -35,6 +35,7 @@ NEGLIGIBLE_CHANCE = 0.05  # of the other side of a cliff, which a mean leaves ou
 # ---- Outliers that show without a model ----
 
 CONTRADICTING_SIGMAS = 6  # of the scatter of its replicates, by which a result has to miss them
+CONTRADICTING_SIGMAS_OF_A_REPEAT = 3.5  # where the result was in doubt already
 LEAST_CONTRADICTION = 0.75  # and in standard deviations of all results. A smaller slip does little harm.
 WITNESSES = 5  # the nearest recipes, which decide between two replicates
 LEAST_TO_STAND_OUT = 6  # recipes, among which one can be extraordinary
@@ -68,6 +69,8 @@ WORTH_A_REPEAT = 0.5  # the shortfall from the front, up to which a doubtful tri
 # The means and standard deviations of the priors on log variances:
 LOG_NOISE_BEYOND_THE_KNOWN = (-5.0, 2.0)  # a standard error seldom covers all that differs between two runs
 LOG_BATCH_VARIANCE = (-1.5, 1.5)
+LEAST_PAIRS = 5  # of replicates, whose scatter is taken for their noise
+NOISE_RATIO_OF_ONE_RESULT = 30  # to the usual variance, at most, in what is expected of a new measurement
 NOISE_PROFILE_STEPS = 12
 NOISE_PROFILE_SDS = (1.0, 2.5)  # of the log variance across the space
 NOISE_PROFILE_LENGTHS = (0.1, 1.5)  # in usual distances between trials

@@ -40,13 +40,18 @@ def predictions(models: Models, rows: list[Trial], names: Sequence[str] | None =
 def as_predicted(models: Models, rows: list[Trial]) -> list[Trial]:
     """The rows with the model's values in place of their results.
 
-    Where the two agree the result stays, so that `defects == 0` can hold. Beside a cliff the value is the median, since
-    the slightest chance of a penalty would decide the mean.
+    An objective that has results set apart is as the search sees it: the slightest chance of a penalty would decide a
+    mean, and a lone good result has yet to be confirmed. Any other outcome keeps a result with which the model agrees,
+    so that `defects == 0` can hold.
     """
     points, judged = models.data.space.points(rows), [dict(row) for row in rows]
     for name in filter(models.__contains__, models.data.spec.results):
         found, is_objective = predict(models, name, points), name in models.data.spec.objectives
-        values = found["mean" if is_objective and not models[name].apart else "median"]
+        values = found["mean" if is_objective else "median"]
+        if is_objective and models[name].apart:
+            latent = models[name].discounted.posterior(models.data.encode(points)).mean[:, 0]
+            is_bad = models[name].transform.transform(models.data.tensor(found["median"])) < latent
+            values = np.where(is_bad.cpu(), found["median"], models[name].transform.untransform(latent).cpu())
         for row, value, sd in zip(judged, values.tolist(), found["sd"].tolist(), strict=True):
             agrees = abs(row.get(name, math.inf) - value) <= min(sd, found["sd"].min()) / 4
             row[name] = row[name] if agrees and not is_objective else value

@@ -51,6 +51,18 @@ def test_the_readmes_loop_and_the_python_example_work(bo):
     assert bo("best", "alloy").rows[0]["hardness"] == "402"
 
 
+def test_the_guide_to_measurements_works(bo):
+    text = page("docs/measurements.md")
+    declare(*blocks(text, "yaml"))
+    replicates, limits = (f"```console\n{block}```" for block in blocks(text, "console"))
+    follow(bo, replicates)
+    assert all(
+        " ".join(line.split()) in " ".join(text.split()) for line in bo("best", "--format", "table").out.splitlines()
+    )
+    follow(bo, limits)
+    assert bo("best").rows[0]["strength"] == ">120"
+
+
 def test_the_furnace_walk_through_works(bo):
     shutil.copy(ROOT / "campaigns/furnace/campaign.yaml", ".")
     follow(bo, page("campaigns/furnace/README.md"))

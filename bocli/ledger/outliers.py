@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest, nsmallest
 from statistics import median
 from typing import Any, Literal
 
 from bocli import defaults
+from bocli.ledger.budget import is_charged
 from bocli.ledger.display import describe, shown
 from bocli.ledger.recipes import replicates
 from bocli.spec.schema import Spec
 from bocli.store.record import Record
-from bocli.store.trial import OBSERVED, Trial
+from bocli.store.trial import OBSERVED, REPLICATE, Trial
 from bocli.words import MOST_LISTED, by_number, significant
 
 
@@ -142,12 +144,14 @@ class _Results:
             return abs(value - centre) > defaults.CONTRADICTING_SIGMAS * scatter
         if len(self.medians) < defaults.LEAST_TO_STAND_OUT:
             return False
-        low, high = (next(end for end in ends if end != place) for ends in self._ends)
-        excess, other_excess = (max(self.medians[low] - v, v - self.medians[high], 0) for v in (value, centre))
+        low, high = (next(self.values[end] for end in ends if end != place) for ends in self._ends)
+        excess, other_excess = (max(max(low) - v, v - min(high), 0) for v in (value, centre))
         if excess > max(self._spread, defaults.CONTRADICTING_SIGMAS / 2 * other_excess):
             return True
         around = [self.medians[neighbour] for neighbour in self._neighbours(place, defaults.WITNESSES)]
-        return abs(value - centre) > defaults.CONTRADICTING_SIGMAS * _scatter(around, centre, ignored=1)
+        was_doubted = is_charged(repeat := self.groups[place][1]) and repeat["proposed_by"] == REPLICATE
+        sigmas = defaults.CONTRADICTING_SIGMAS_OF_A_REPEAT if was_doubted else defaults.CONTRADICTING_SIGMAS
+        return abs(value - centre) > sigmas * _scatter(around, centre, ignored=1)
 
     def _usual_scatter(self, place: int) -> float:
         """Of the other recipes with three results or more."""
@@ -166,9 +170,9 @@ class _Results:
 
     @cached_property
     def _ends(self) -> tuple[list[int], list[int]]:
-        """The places of the two lowest recipes, and of the two highest."""
-        order = sorted(range(len(self.medians)), key=self.medians.__getitem__)
-        return order[:2], order[:-3:-1]
+        """The places of the two lowest recipes, and of the two highest, each by its least extreme result."""
+        places = range(len(self.values))
+        return nsmallest(2, places, lambda p: max(self.values[p])), nlargest(2, places, lambda p: min(self.values[p]))
 
     def _neighbours(self, place: int, count: int) -> list[int]:
         return list(self._distances(place).argsort(kind="stable")[: min(count, len(self.groups) - 1)].tolist())
@@ -198,8 +202,9 @@ class _Results:
 def _beyond_the_gap(values: list[float], *, is_bad: bool) -> int:
     """How many of the falling `values` lie beyond a gap that is wider than the range of the others."""
     most = max(1, min(len(values) // defaults.RESULTS_FOR_EACH_LONE_ONE, defaults.MOST_LONE_ONES[is_bad]))
+    others = most * (len(values) >= defaults.RESULTS_FOR_EACH_LONE_ONE)  # that may lie beyond a gap at the other end
     for count in range(most, 0, -1):
-        last, top, low = values[count - 1], values[count], values[-1 - most]
+        last, top, low = values[count - 1], values[count], values[-1 - others]
         upper, middle = (values[count + (len(values) - count - 1) // part] for part in (4, 2))
         # A slipped decimal point, or a sample that gave next to nothing, among results of one size
         is_like_a_slip = top * low > 0 and 1 / 3 < top / low < 3 and not 1 / 2 < last / top < 4

@@ -12,14 +12,15 @@ Z90 = NormalDist().inv_cdf(0.95)
 
 
 class Calibration(NamedTuple):
-    """Factors of the two variances."""
+    """Factors of the two variances, and what a new batch adds to them."""
 
     of_the_outcome: float = 1
     of_the_noise: float = 1
+    batch_variance: float = 0
 
     def sd(self, variance: Tensor, noise: Tensor) -> Tensor:
         """Of one measurement."""
-        return (self.of_the_outcome * variance + self.of_the_noise * noise).sqrt()
+        return (self.of_the_outcome * variance + self.of_the_noise * noise + self.batch_variance).sqrt()
 
 
 def calibrate(fitted: Fitted) -> Calibration:
@@ -33,8 +34,8 @@ def calibrate(fitted: Fitted) -> Calibration:
     errors = ((fitted.targets[:, None] - held.mean).abs() / (held.variance + held.noise).sqrt())[:, 0]
     errors = errors[errors.isfinite() & (data.sides == 0)]
     if len(errors) < defaults.LEAST_TO_CALIBRATE:
-        return Calibration()
+        return Calibration(batch_variance=fitted.batch_variance)
     factor = float(errors.quantile(0.9)) / Z90 * (1 + fitted.optimism / float(data.counts[data.sides == 0].sum()))
     factor = max(factor, defaults.LEAST_CALIBRATION, 1 - len(errors) / defaults.CALIBRATED_FREELY)
     known = float(data.counts[data.Yvar > 0].sum() / data.counts.sum())
-    return Calibration(factor**2, known + (1 - known) * factor**2)
+    return Calibration(factor**2, known + (1 - known) * factor**2, fitted.batch_variance)

@@ -100,9 +100,10 @@ def _transforms(outcome: Outcome, data: TrainingData, below: OutcomeTransform | 
     transforms = candidate_transforms(outcome, data.Y, has_limits=bool(data.sides.any()))
     # A physical prior is of the outcome as declared, and a transform would bend it out of shape. A few results
     # cannot choose a transform and a link to their sources at once. Boosted trees predict better without one.
+    # The offset of a batch is the same for all its results only as they were measured.
     too_few = data.layout.sources and len(data) < defaults.LEAST_TO_WARP_WITH_SOURCES
     hardly_measured = data.sides.any() and (data.sides == 0).sum() < defaults.LEAST_TO_WARP_WITH_LIMITS
-    if outcome.prior or too_few or hardly_measured or len(data) > defaults.WORTH_BOOSTING:
+    if outcome.prior or too_few or hardly_measured or data.has_batches or len(data) > defaults.WORTH_BOOSTING:
         transforms = transforms[:1]
     if below and data.layout.has_cheaper_fidelity and (inherited := below.standardising(data.Y)):
         transforms.append(inherited)

@@ -28,4 +28,5 @@ class Fitted:
     targets: Tensor  # those rows on the latent scale: without batch offsets, and with an estimate in place of a limit
     offsets: Mapping[int, float] = field(default_factory=dict)  # by batch, on the latent scale
     optimism: float = defaults.OPTIMISM_OF_A_PROCESS  # the errors of fresh results are 1 + this / n times the held-out
+    batch_variance: float = 0  # of those offsets
     surprises: Sequence[Surprise] = ()

@@ -61,8 +61,7 @@ class GaussianProcesses(Surrogate):
             likelihood.update(torch.cholesky_inverse(cholesky), train_X.new_zeros(1), prior_mean)
         self.cholesky = psd_safe_cholesky(covariance_of_targets(kernel, noise, self.expanded, likelihood))
         self.alpha = torch.cholesky_solve((likelihood.targets - prior_mean)[:, :, None], self.cholesky)
-        # A new measurement is made in a new batch.
-        self.noise = noise.level + likelihood.fixed_noise + noise.of_a_batch * data.has_batches
+        self.noise = noise.level + likelihood.fixed_noise
         self.offsets = (noise.between(data) @ self.alpha)[:, :, 0] if data.has_batches else 0 * self.alpha[:, :, 0]
         # Leave-one-out predictions, in closed form (their equation 5.12).
         precision = torch.cholesky_inverse(self.cholesky).diagonal(dim1=1, dim2=2)

@@ -45,7 +45,8 @@ def fit_gaussian_process(likelihood: Likelihood, rng: np.random.Generator) -> Fi
         signs = tuning.transform.outcome.sign * data.sides[is_censored]
         beyond = signs * (model.posterior(data.X[is_censored]).mean[:, 0] - targets[is_censored])
         targets[is_censored] += signs * beyond.clamp_min(0)
-    return Fitted(model, tuning.transform, data, targets, offsets)
+    of_a_batch = float(weights @ noise.take(kept).of_a_batch) * data.has_batches
+    return Fitted(model, tuning.transform, data, targets, offsets, batch_variance=of_a_batch)
 
 
 def _noise_profile(
@@ -53,8 +54,11 @@ def _noise_profile(
 ) -> NoiseProfile:
     """Of one new measurement, on the latent scale."""
     known = transform.variance(data.Y, data.scatter.where(data.scatter > 0, data.Yvar))
-    learnt = weights @ (noise.of(data) + noise.of_a_batch[:, None] * data.has_batches)
-    return NoiseProfile(data.X, known + learnt, (data.counts - 1).clamp_min(1))
+    learnt = weights @ noise.of(data)
+    # One measurement with a large error, or a very small one, says little about the next at its point.
+    usual, most = (variances := known + learnt).median(), defaults.NOISE_RATIO_OF_ONE_RESULT
+    variances = variances.where(data.scatter > 0, variances.clamp(usual / most, usual * most))
+    return NoiseProfile(data.X, variances, (data.counts - 1).clamp_min(1))
 
 
 def subset(targets: Tensor, size: int, rng: np.random.Generator) -> Tensor:

@@ -28,6 +28,14 @@ def pool_replicates(data: TrainingData, outcome: Outcome) -> TrainingData:
         .sum(dim=1)
         .unique(return_inverse=True, return_counts=True)
     )
+    # The scatter of a few pairs says little, and one of a pair may be wrong. Those are left to the learnt noise.
+    differs = (
+        data.Y.new_zeros(len(counts)).scatter_reduce(0, group, data.Y, "amax", include_self=False)[group] != data.Y
+    )
+    if 0 < differs.sum() < defaults.LEAST_PAIRS:
+        _, group, counts = torch.where(differs & (counts[group] == 2), -1 - data.places, group).unique(
+            return_inverse=True, return_counts=True
+        )
     if len(counts) == len(data):
         return data
     order = torch.arange(len(data), device=data.Y.device)
@@ -69,8 +77,9 @@ class LearntNoise:
         return self.level[:, None] * share + self.beyond_the_known[:, None] * (data.Yvar > 0) / data.counts
 
     def between(self, data: TrainingData) -> Tensor:
-        """`M x n x n`: the covariance from the offsets of the batches."""
-        return self.of_a_batch[:, None, None] * (data.batches[:, None] == data.batches)
+        """`M x n x n`: the covariance from the offsets of the batches, which sum to 0."""
+        shared = (data.batches[:, None] == data.batches).to(data.Y) - 1 / len(data.batches.unique())
+        return self.of_a_batch[:, None, None] * shared
 
 
 class NoiseProfile:

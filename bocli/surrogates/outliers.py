@@ -40,9 +40,13 @@ def without_outliers(first: Fitted, refit: Callable[[TrainingData], Fitted]) -> 
     directions = [_to_close_neighbours(x, data.X, row / usual) for x, row in zip(suspects.X, distances, strict=True)]
     latent = second.transform.transform(suspects.Y) - offsets
     is_outside = (latent - latent.clamp(*second.targets.aminmax())).abs() > defaults.LEAST_OUTLIER
-    is_wrong &= is_outside | is_outside.new_tensor([len(each) > 1 for each in directions])
+    has_a_twin = distances.amin(dim=1) < 1e-6
+    is_wrong &= is_outside | has_a_twin | is_outside.new_tensor([len(each) > 1 for each in directions])
     # With all its neighbours on one side, it may lie just beyond a cliff.
-    surrounded = [bool((each @ each.T < defaults.OPPOSITE).any()) for each in directions]
+    surrounded = [
+        bool(twin or (each @ each.T < defaults.OPPOSITE).any())
+        for each, twin in zip(directions, has_a_twin, strict=True)
+    ]
     if not is_wrong.any():
         return first
     found = zip(suspects.places.tolist(), second.transform.untransform(expected).tolist(), surrounded, strict=True)
@@ -53,10 +57,8 @@ def without_outliers(first: Fitted, refit: Callable[[TrainingData], Fitted]) -> 
 def _suspects(fitted: Fitted) -> Tensor:
     """The rows of the single results that the others predict worst."""
     data, (misses, sigmas) = fitted.data, _held_out_errors(fitted)
-    distances = torch.cdist(data.X, data.X)
-    is_single = (data.counts == 1) & ((distances < 1e-6).sum(dim=1) == 1)
-    sigmas = sigmas * is_single * (misses > defaults.LEAST_SUSPECT)
-    worst = sigmas.topk(max(1, len(data) // defaults.RESULTS_FOR_EACH_SUSPECT))
+    sigmas = sigmas * (data.counts == 1) * (misses > defaults.LEAST_SUSPECT)
+    worst = sigmas.topk(max(2, len(data) // defaults.RESULTS_FOR_EACH_SUSPECT))
     return worst.indices[worst.values > defaults.SUSPECT_SIGMAS]
 
 

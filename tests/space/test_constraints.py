@@ -242,7 +242,11 @@ def test_any_mix_of_features_gives_feasible_new_and_repeatable_suggestions(spec)
             campaign.observe(batch.assign(**{name: made_up[name] for name in made_up.keys() & {*batch}}, status=status))
         rows = pd.read_csv(campaign.folder / "trials.csv", dtype={"gas": str})
     parts = ["Cu", "Ag", "Au"] * ("mixtures" in spec)
-    assert not rows.duplicated([*spec["parameters"], *parts, *(["fidelity"] if "fidelities" in spec else [])]).any()
+    assert (
+        not rows[rows["proposed_by"] != "replicate"]
+        .duplicated([*spec["parameters"], *parts, *(["fidelity"] if "fidelities" in spec else [])])
+        .any()
+    )
     assert all(Expression.parse(rule).holds(rows).all() for rule in spec["constraints"] if rule != "w < 0.5")
     assert not parts or np.allclose(rows[parts].sum(axis=1), 1, rtol=0, atol=1e-12)
     assert "oven" not in rows or (rows.groupby("batch")["oven"].nunique() == 1).all()
