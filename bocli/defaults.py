@@ -35,8 +35,11 @@ NEGLIGIBLE_CHANCE = 0.05  # of the other side of a cliff, which a mean leaves ou
 # ---- Outliers that show without a model ----
 
 CONTRADICTING_SIGMAS = 6  # of the scatter of its replicates, by which a result has to miss them
-CONTRADICTING_SIGMAS_OF_A_REPEAT = 3.5  # where the result was in doubt already
 LEAST_CONTRADICTION = 0.75  # and in standard deviations of all results. A smaller slip does little harm.
+# Of two, one has to lie this many standard deviations of all results outside the others' range, or this many times the
+# scatter of the nearest recipes from its twin. The second row is for a result that was in doubt, and its repeat.
+CONTRADICTION_IN_A_PAIR = ((3.0, 8.0), (1.0, 3.5))
+SCATTERS_TO_GO_BY = 40  # recipes, for the usual scatter of replicates
 WITNESSES = 5  # the nearest recipes, which decide between two replicates
 LEAST_TO_STAND_OUT = 6  # recipes, among which one can be extraordinary
 # It is so beyond a gap of this many times the range of the others, or this number over that of the recipes less 4:

@@ -243,7 +243,8 @@ class Study:
         if not (names := list(filter(self.dataset(record).is_informative, spec.measured))):
             return record
         with self.modelling(record, names) as models:
-            copy = replace(record, trials={trial["trial"]: trial for trial in without_offsets(models, record.rows())})
+            trials = {trial["trial"]: dict(trial) for trial in without_offsets(models, record.rows())}
+        copy = replace(record, trials=trials, is_levelled=True)
         copy.derive()
         return copy
 

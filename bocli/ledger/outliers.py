@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest, nsmallest
+from itertools import islice
 from statistics import median
 from typing import Any, Literal
 
@@ -82,13 +83,17 @@ class _Results:
     def contradicted(self) -> Iterator[Outlier]:
         """Fewer than half of a recipe's results can be. Of two, the other recipes have to say which is wrong."""
         for place, values in enumerate(self.values):
-            if len(values) < 2 or max(values) - min(values) <= defaults.LEAST_CONTRADICTION * self._spread:
+            if len(values) < 2:
                 continue
-            for index, value in enumerate(values):
-                others = values[:index] + values[index + 1 :]
-                centre, trial = median(others), self.groups[place][index]
+            usual = self._usual_scatter(place)
+            least = max(defaults.LEAST_CONTRADICTION * self._spread, defaults.CONTRADICTING_SIGMAS * usual)
+            gaps = [abs(value - self.medians[place]) for value in values]
+            for index in (
+                nlargest(MOST_LISTED, range(len(values)), gaps.__getitem__) if max(values) - min(values) > least else ()
+            ):
+                value, others, trial = values[index], values[:index] + values[index + 1 :], self.groups[place][index]
                 rest = median(other[self.name] for other in self.groups[place] if other is not trial)
-                is_gross = abs(value - centre) > defaults.LEAST_CONTRADICTION * self._spread
+                is_gross = abs(value - median(others)) > least
                 if is_gross and self._is_certainly_apart(trial, rest) and self._stands_out(place, value, others):
                     yield Outlier(trial, self.name, "replicates", rest)
 
@@ -139,28 +144,37 @@ class _Results:
     def _stands_out(self, place: int, value: float, others: list[float]) -> bool:
         centre = median(others)
         if others[1:]:
-            # Another slip among many replicates must not hide this one.
-            scatter = max(_scatter(others, centre, ignored=(len(others) - 1) // 3), self._usual_scatter(place))
-            return abs(value - centre) > defaults.CONTRADICTING_SIGMAS * scatter
+            # Another slip among many replicates must not hide this one. Without the furthest, the scatter is too small.
+            ignored = len(others) // 4
+            scatter = _scatter(others, centre, ignored) * (1.5 if ignored else 1)
+            for_so_few = 1 + 3 / (len(others) - ignored - 1) ** 2  # about as Student's t grows
+            return abs(value - centre) > defaults.CONTRADICTING_SIGMAS * for_so_few * scatter
         if len(self.medians) < defaults.LEAST_TO_STAND_OUT:
             return False
         low, high = (next(self.values[end] for end in ends if end != place) for ends in self._ends)
         excess, other_excess = (max(max(low) - v, v - min(high), 0) for v in (value, centre))
-        if excess > max(self._spread, defaults.CONTRADICTING_SIGMAS / 2 * other_excess):
+        spreads, sigmas = defaults.CONTRADICTION_IN_A_PAIR[self._was_doubted(place)]
+        if excess > max(spreads * self._spread, defaults.CONTRADICTING_SIGMAS / 2 * other_excess):
             return True
         around = [self.medians[neighbour] for neighbour in self._neighbours(place, defaults.WITNESSES)]
-        was_doubted = is_charged(repeat := self.groups[place][1]) and repeat["proposed_by"] == REPLICATE
-        sigmas = defaults.CONTRADICTING_SIGMAS_OF_A_REPEAT if was_doubted else defaults.CONTRADICTING_SIGMAS
         return abs(value - centre) > sigmas * _scatter(around, centre, ignored=1)
 
     def _usual_scatter(self, place: int) -> float:
-        """Of the other recipes with three results or more."""
-        others = [scatter for other, scatter in self._scatters.items() if other != place][: defaults.MOST_TUNED]
+        others = [scatter for other, scatter in self._scatters.items() if other != place]
         return median(others) if others else 0
 
     @cached_property
     def _scatters(self) -> dict[int, float]:
-        return {p: _scatter(values, self.medians[p], ignored=0) for p, values in enumerate(self.values) if values[2:]}
+        """Of some recipes, by their places. The repeat of a doubtful result says nothing of the usual noise."""
+        places = (place for place, values in enumerate(self.values) if values[1:] and not self._was_doubted(place))
+        return {
+            p: _scatter(self.values[p], self.medians[p], ignored=0) for p in islice(places, defaults.SCATTERS_TO_GO_BY)
+        }
+
+    def _was_doubted(self, place: int) -> bool:
+        """Whether it has two results, of which bo asked for the second."""
+        *_, last = group = self.groups[place]
+        return len(group) == 2 and last.get("proposed_by") == REPLICATE and is_charged(last)
 
     @cached_property
     def _spread(self) -> float:

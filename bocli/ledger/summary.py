@@ -30,6 +30,7 @@ class Summary:
     pending: list[Trial]
     finished: str | None
     lost: str | None
+    is_levelled: bool
 
     @classmethod
     def of(cls, record: Record) -> "Summary":
@@ -53,6 +54,7 @@ class Summary:
             pending=record.rows("pending"),
             finished=standing.finished(record),
             lost=differences.describe(record),
+            is_levelled=record.is_levelled,
         )
 
     def lines(self) -> dict[str, str]:
@@ -73,7 +75,7 @@ class Summary:
             lines["Best"] = f"{whose}trial {best['trial']}: {describe(best, list(spec.objectives), spec)}"
             if count := best.get(spec.unused_name(REPLICATES)):
                 lines["Best"] += f", from {count} replicates"
-            lines["Best"] += ", without batch offsets" * spec.batch_effects
+            lines["Best"] += ", without batch offsets" * self.is_levelled
             lines[""] = describe(best, spec.identity[:12], spec) + ", ..." * (len(spec.identity) > 12)
         elif self.counts["completed"] + self.counts["partial"]:
             lines["Best"] = "none yet that is feasible, has every objective and is at the target fidelity"
