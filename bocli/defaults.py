@@ -25,7 +25,10 @@ LEAST_TO_WARP_WITH_SOURCES = 10  # results. Fewer cannot choose both a transform
 
 CLIFF_RATIO = 1000  # of a gap to the span of the results above it
 CLIFF_RATIO_IF_COMPACT = 30  # if those are the majority, and the others lie closer to each other than to them
+LEAST_CLIFF_OF_A_MINORITY = 0.02  # of the range of all results, where most lie beyond it
 LEAST_ABOVE_A_CLIFF = 3  # results
+LEAST_EXTENT_OF_A_REGIME = 0.05  # in some input. The best trials of a converged search are closer.
+LEAST_TO_MODEL_BEYOND = 5  # different results. Fewer are predicted by the nearest.
 SPAN_OF_EQUAL_RESULTS = 0.01  # of their value
 DISCOUNTED_SHORTFALL = 1.0  # below the worst of the other results, at which the search sees them, on the latent scale
 TRUST_IN_A_LONE_RESULT = 0.9  # the chance that a measurement at its point would be like it
@@ -40,6 +43,9 @@ LEAST_CONTRADICTION = 0.75  # and in standard deviations of all results. A small
 # scatter of the nearest recipes from its twin. The second row is for a result that was in doubt, and its repeat.
 CONTRADICTION_IN_A_PAIR = ((3.0, 8.0), (1.0, 3.5))
 SCATTERS_TO_GO_BY = 40  # recipes, for the usual scatter of replicates
+LARGEST_RELATIVE_NOISE = 0.1  # that is assumed of one recipe because the others show it
+SPANS_OF_BATCHES = 1.5  # from the lowest median of a batch to the highest, within which an offset may be the cause
+AS_GOOD_AS_THE_SAME = 0.02  # of its range, by which a setting of a replicate may be off
 WITNESSES = 5  # the nearest recipes, which decide between two replicates
 LEAST_TO_STAND_OUT = 6  # recipes, among which one can be extraordinary
 # It is so beyond a gap of this many times the range of the others, or this number over that of the recipes less 4:

@@ -12,7 +12,7 @@ from bocli.acquisition.feasibility import constrained_outcomes, log_probability_
 from bocli.acquisition.quadrature import marginal_samples
 from bocli.space.space import Points
 from bocli.spec.schema import Level
-from bocli.store import cells
+from bocli.store.limits import is_a_limit
 from bocli.store.trial import Trial
 from bocli.surrogates.calibration import Z90
 from bocli.surrogates.dataset import SUCCESS
@@ -59,7 +59,7 @@ def as_predicted(models: Models, rows: list[Trial]) -> list[Trial]:
 
 
 def without_offsets(models: Models, trials: list[Trial]) -> list[Trial]:
-    """Rows of the record, with the offset of its batch taken out of each measured result."""
+    """Rows of the record, with the offset of its batch taken out of each measured result. A limit stays as it is."""
     data, changes = models.data, dict[int, Trial]()
     for name in filter(models.__contains__, data.spec.measured):
         for level, fitted in models[name].fits.items() if not data.outcome(name).is_binary else ():
@@ -71,8 +71,7 @@ def without_offsets(models: Models, trials: list[Trial]) -> list[Trial]:
             adjusted = fitted.transform.untransform(fitted.transform.transform(Y) - offsets).cpu().numpy()
             digits = _digits(adjusted, np.asarray(adjusted.std()), least=4).tolist()
             for trial, value in zip(results.values(), map(significant, adjusted.tolist(), digits), strict=True):
-                side = getattr(trial[name], "side", "")
-                changes.setdefault(trial["trial"], {})[name] = side + cells.text(value) if side else value
+                changes.setdefault(trial["trial"], {}).update({} if is_a_limit(trial[name]) else {name: value})
     return [trial | changes.get(trial["trial"], {}) for trial in trials]
 
 
@@ -161,6 +160,8 @@ def _summary(posterior: GaussianPosterior, model: OutcomeModel, level: Level) ->
         sd = spread if level in model.cheaper_transforms else model.calibration.sd(posterior.variance, posterior.noise)
         Y = transform.untransform(marginal_samples(mean, sd, defaults.QUANTILE_SAMPLES))
         found = {"mean": Y.mean(dim=0), "sd": Y.std(dim=0, correction=0), "median": transform.untransform(mean)}
+        for bound, width in model.unseen.items():  # a value at this bound is only known to be beyond the limit
+            found["sd"] = found["sd"].hypot(width * (Y.eq(bound).to(Y).mean(dim=0) / 12).sqrt())
         ends = transform.untransform(torch.stack([mean - Z90 * sd, mean + Z90 * sd]))
     found["low"], found["high"] = ends.aminmax(dim=0)
     if model.apart:

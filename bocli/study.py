@@ -12,11 +12,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from bocli import defaults
 from bocli.errors import FileHeld, Finished, InputError
 from bocli.ledger import amend, differences, intake, outliers, review, standing
 from bocli.ledger.admit import admit, batch_of
+from bocli.ledger.budget import Account
 from bocli.ledger.observe import Options, Receipt, observe
-from bocli.ledger.recipes import REPLICATES, batch_numbers, identity
+from bocli.ledger.recipes import REPLICATES, has_batch_effects, identity
 from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import cells, formats, reading
@@ -126,7 +128,7 @@ class Study:
                     return Rows(record.header(), earlier)
                 review.require_usable(record)
                 fixed, level = intake.fixed_values(record, fix or {}, fidelity)
-                if reason := standing.finished(self.levelled(record) if spec.stop_when else record, level):
+                if reason := self._finished(record, level):
                     raise Finished(reason)
                 _warn(review.doubts(spec, record.results(*OBSERVED)))
                 problem = read_problem(record, [fixed], for_a_model=spec.strategy.has_a_model)
@@ -203,7 +205,7 @@ class Study:
     def best(self, *, predicted: bool = False) -> Rows:
         """Recipes, each with the means of its replicates. With several objectives, `knee` marks the best compromise."""
         record = self.view()
-        spec, stands = record.spec, standing.Standing(self.levelled(record))
+        spec, stands = record.spec, standing.Standing(levelled := self.levelled(record))
         rows = judged = stands.contenders
         doubts, header = stands.outliers, record.header()
         if predicted and stands.recipes:
@@ -222,7 +224,9 @@ class Study:
             header += ["p_feasible"] * bool(models.outcome_constraints)
         else:
             rows = judged = standing.front(spec, judged)
-        _warn(outliers.remarks(spec, doubts))
+        _warn([*outliers.remarks(spec, doubts), *stands.failures(rows)])
+        if rows and levelled is not record:
+            log.info("These results are without the offsets of their batches. trials.csv has them as measured.")
         if len(spec.objectives) > 1:
             knee = standing.knee(spec, judged)
             rows = [row | {"knee": int(each is knee)} for row, each in zip(rows, judged, strict=True)]
@@ -236,7 +240,7 @@ class Study:
     def levelled(self, record: Record) -> Record:
         """The record by which recipes are judged: under `batch_effects`, a copy without the offsets of the batches."""
         spec = record.spec
-        if not spec.batch_effects or record.differences or len({*batch_numbers(spec, record.rows(*OBSERVED))}) < 2:
+        if not spec.batch_effects or record.differences or not has_batch_effects(spec, record.rows(*OBSERVED)):
             return record
         from bocli.predictions import without_offsets
 
@@ -244,7 +248,7 @@ class Study:
             return record
         with self.modelling(record, names) as models:
             trials = {trial["trial"]: dict(trial) for trial in without_offsets(models, record.rows())}
-        copy = replace(record, trials=trials, is_levelled=True)
+        copy = replace(record, trials=trials, as_measured=record)
         copy.derive()
         return copy
 
@@ -301,6 +305,18 @@ class Study:
         if not self._models or self._basis != basis:
             self._basis, self._models = basis, Models(Dataset(problem, self.device))
         return self._models
+
+    def _finished(self, record: Record, level: Level) -> str | None:
+        """Before `stop_when` ends a campaign, the model is asked whether it believes the results that meet it."""
+        spec = record.spec
+        if not spec.stop_when or not standing.meeting_the_aim(levelled := self.levelled(record)):
+            return Account(record).is_spent(level)
+        doubts, names = [], spec.results_in([spec.stop_when, *spec.constraints])
+        if spec.strategy.has_a_model and len(record.rows(*OBSERVED)) >= defaults.LEAST_SCREENED:
+            models = self._kept_models(record, ())
+            with models.data.computing():
+                doubts = models.fit(filter(models.data.is_informative, names)).outliers
+        return standing.finished(levelled, level, doubts)
 
     def _name_once(self, spec: Spec, doubts: list[outliers.Outlier]) -> None:
         """A loop would otherwise say the same at every turn."""

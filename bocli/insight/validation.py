@@ -15,7 +15,6 @@ from bocli.sources import read_plugin
 from bocli.space.space import Points
 from bocli.spec.execution import SurrogateName, is_a_function
 from bocli.spec.schema import Spec
-from bocli.store.limits import is_a_limit
 from bocli.surrogates.dataset import Dataset
 from bocli.surrogates.models import Models
 from bocli.words import hint, significant
@@ -130,10 +129,7 @@ def cross_validate(
     Limits are not scored, and nor are the outliers that show without a model. Those that a model finds are, since
     it must not be the judge of its own errors.
     """
-    wrong = data.outliers_of(name)
-    rows = np.array(
-        [r for r in data.at_target(name) if r not in wrong and not is_a_limit(data.trials[r][name])], dtype=int
-    )
+    rows = np.array(data.sound_at_target(name), dtype=int)
     fold, points = folds_of(data, list(rows), folds)
     if points < LEAST_POINTS:
         return None

@@ -54,6 +54,15 @@ class Account:
         self.charged.append(trial)
         self.spent += self.needed(trial.get("fidelity"))
 
+    def is_spent(self, level: Level = None) -> str | None:
+        """Why no further trial can be run at this level, or else at the target."""
+        budget = self.spec.budget
+        if not self.trials_left:
+            return f"the budget of {budget.trials} trials is spent"
+        if not self.affords(self.spec.target if level is None else level):
+            return f"the cost budget is spent: {self.spent:g} of {budget.cost:g}, and another result would pass it"
+        return None
+
     def affords(self, level: Level) -> bool:
         return self.trials_left > 0 and self.needed(level) <= self.cost_left
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest, nsmallest
 from itertools import islice
-from statistics import median
+from statistics import median, median_low
 from typing import Any, Literal
 
 from bocli import defaults
 from bocli.ledger.budget import is_charged
 from bocli.ledger.display import describe, shown
-from bocli.ledger.recipes import replicates
+from bocli.ledger.recipes import batch_numbers, replicates
 from bocli.spec.schema import Spec
 from bocli.store.record import Record
 from bocli.store.trial import OBSERVED, REPLICATE, Trial
@@ -38,7 +38,7 @@ class Outlier:
         has = f"Trial {self.trial['trial']} has {describe(self.trial, [self.name], spec)}"
         gap = abs(self.trial[self.name] - self.expected)
         digits = max(0, math.ceil(math.log10(abs(self.expected) / gap))) if gap and self.expected else 0
-        expected = shown(self.name, significant(self.expected, 3 + digits), None)
+        expected = getattr(self.expected, "side", "") + shown(self.name, significant(self.expected, 3 + digits), None)
         if self.may_be_true:
             others = "no other result comes nearer than" if self.evidence == "none" else "the other results point to"
             return f"{has}, and {others} {expected}. Check it for a slip. Only a repeat can confirm it."
@@ -86,7 +86,11 @@ class _Results:
             if len(values) < 2:
                 continue
             usual = self._usual_scatter(place)
-            least = max(defaults.LEAST_CONTRADICTION * self._spread, defaults.CONTRADICTING_SIGMAS * usual)
+            least = max(
+                defaults.LEAST_CONTRADICTION * self._spread,
+                defaults.CONTRADICTING_SIGMAS * usual,
+                self._span_of_batches,
+            )
             gaps = [abs(value - self.medians[place]) for value in values]
             for index in (
                 nlargest(MOST_LISTED, range(len(values)), gaps.__getitem__) if max(values) - min(values) > least else ()
@@ -160,8 +164,24 @@ class _Results:
         return abs(value - centre) > sigmas * _scatter(around, centre, ignored=1)
 
     def _usual_scatter(self, place: int) -> float:
-        others = [scatter for other, scatter in self._scatters.items() if other != place]
-        return median(others) if others else 0
+        """Of the other recipes: as an amount, or as a share of the result if that is more."""
+        others = {other: scatter for other, scatter in self._scatters.items() if other != place}
+        shares = [scatter / abs(self.medians[other]) for other, scatter in others.items() if self.medians[other]]
+        as_a_share = (
+            min(median(shares), defaults.LARGEST_RELATIVE_NOISE) if shares and self.outcome.scale != "log" else 0
+        )
+        return max(median(others.values()), as_a_share * abs(self.medians[place])) if others else 0
+
+    @cached_property
+    def _span_of_batches(self) -> float:
+        """How far replicates might differ by the offsets of their batches alone."""
+        trials, batches = [trial for group in self.groups for trial in group], dict[int, list[float]]()
+        for number, trial in (
+            zip(batch_numbers(self.spec, trials), trials, strict=True) if self.spec.batch_effects else ()
+        ):
+            batches.setdefault(number, []).append(self.outcome.scaled(trial[self.name]))
+        levels = [median_low(values) for values in batches.values() if values[1:]]
+        return defaults.SPANS_OF_BATCHES * (max(levels) - min(levels)) if levels else 0
 
     @cached_property
     def _scatters(self) -> dict[int, float]:

@@ -9,7 +9,7 @@ from bocli.errors import refuse
 from bocli.ledger import differences
 from bocli.ledger.standing import satisfying
 from bocli.spec.schema import Spec
-from bocli.store.limits import as_numbers, is_a_limit
+from bocli.store.limits import as_numbers, extent, is_a_limit
 from bocli.store.pool import read_pool
 from bocli.store.record import Record
 from bocli.store.trial import LIVE, OBSERVED, Trial
@@ -42,7 +42,8 @@ def remarks(spec: Spec, trials: list[Trial]) -> list[str]:
     for name, outcome in spec.results.items():
         low, high = outcome.bounds or (0, 0)
         for trial in trials if outcome.bounds else ():
-            if not low <= trial.get(name, low) <= high:
+            least, most = extent(trial.get(name, low))
+            if most < low or least > high:
                 found[f"{name} is outside its physical bounds"].append(trial)
     for name, mixture in spec.mixtures.items():
         for trial in trials:

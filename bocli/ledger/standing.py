@@ -6,7 +6,7 @@ from itertools import compress
 from operator import itemgetter
 
 from bocli.ledger.budget import Account
-from bocli.ledger.outliers import Outlier, find_outliers
+from bocli.ledger.outliers import Outlier, in_the_record
 from bocli.ledger.recipes import combined, replicates
 from bocli.spec.expression import Expression
 from bocli.spec.outcomes import Objective
@@ -14,7 +14,8 @@ from bocli.spec.schema import Level, Spec
 from bocli.store.cells import Limit
 from bocli.store.limits import evaluated, extent
 from bocli.store.record import Record
-from bocli.store.trial import OBSERVED, Trial
+from bocli.store.trial import ENDED, Trial
+from bocli.words import MOST_LISTED
 
 
 def satisfying(spec: Spec, trials: list[Trial], rules: Iterable[Expression]) -> list[Trial]:
@@ -29,22 +30,32 @@ def satisfying(spec: Spec, trials: list[Trial], rules: Iterable[Expression]) -> 
     return trials
 
 
-def recipes(spec: Spec, trials: list[Trial], outliers: Iterable[Outlier]) -> list[Trial]:
-    """Those at the target fidelity that have every objective. A result that its replicates contradict is left out."""
-    left_out = {outlier.key for outlier in outliers if outlier.evidence == "replicates"}
-    groups = replicates(spec, (trial for trial in trials if trial.get("fidelity") == spec.target))
-    found = (combined(spec, group, left_out) for group in groups)
-    return sorted((recipe for recipe in found if spec.objectives.keys() <= recipe.keys()), key=itemgetter("trial"))
-
-
 class Standing:
-    """Of recipes, each of which goes by the number of its first trial and has the means of all its replicates."""
+    """Of the recipes at the target fidelity that have every objective, each with the means of its replicates."""
 
     def __init__(self, record: Record) -> None:
-        self.spec, trials = record.spec, record.results(*OBSERVED)
-        self.outliers = find_outliers(self.spec, trials)
-        self.recipes = recipes(self.spec, trials, self.outliers)
-        self.contenders = satisfying(self.spec, self.recipes, self.spec.constraints)
+        self.spec = spec = record.spec
+        self.outliers = in_the_record(record.as_measured or record)
+        left_out = {outlier.key for outlier in self.outliers if outlier.evidence == "replicates"}
+        self.recipes: list[Trial] = []  # that work at least half of the time
+        self._failed: dict[int, tuple[int, int]] = {}  # by recipe: how many of its trials did, and of how many
+        for group in replicates(spec, (t for t in record.results(*ENDED) if t.get("fidelity") == spec.target)):
+            worked = [trial for trial in group if trial["status"] != "failed"]
+            if worked and spec.objectives.keys() <= (recipe := combined(spec, worked, left_out)).keys():
+                self.recipes += [recipe] * (2 * len(worked) >= len(group))
+                self._failed |= {recipe["trial"]: (len(group) - len(worked), len(group))} if worked != group else {}
+        self.recipes.sort(key=itemgetter("trial"))
+        self.contenders = satisfying(spec, self.recipes, spec.constraints)
+
+    def failures(self, best: list[Trial]) -> list[str]:
+        """A remark on each recipe that fails too often to count, and on each of the `best` that fails at all."""
+        numbers = {recipe["trial"] for recipe in best}
+        return [
+            f"The recipe of trial {number} failed {failed} of {runs} times"
+            + (", and does not count." if 2 * failed > runs else ".")
+            for number, (failed, runs) in self._failed.items()
+            if 2 * failed > runs or number in numbers
+        ][-MOST_LISTED:]
 
 
 def merits(goal: Objective, values: list[float], floor: float = -math.inf) -> list[float]:
@@ -106,22 +117,22 @@ def scaled_merits(goal: Objective, values: list[float]) -> list[float]:
     return merits(goal, values, floor)
 
 
-def finished(record: Record, level: Level = None) -> str | None:
-    """Why there is nothing more to suggest, as far as the record can tell."""
-    spec, account = record.spec, Account(record)
-    if spec.stop_when and (met := _meeting(spec.stop_when, Standing(record))):
-        return f"trial {met[0]['trial']} meets `stop_when: {spec.stop_when}`"
-    if not account.trials_left:
-        return f"the budget of {spec.budget.trials} trials is spent"
-    if not account.affords(spec.target if level is None else level):
-        return f"the cost budget is spent: {account.spent:g} of {spec.budget.cost:g}, and another result would pass it"
-    return None
+def finished(record: Record, level: Level = None, doubts: Iterable[Outlier] = ()) -> str | None:
+    """Why there is nothing more to suggest, as far as the record can tell, and a model that has these `doubts`."""
+    if met := meeting_the_aim(record, doubts):
+        return f"trial {met[0]['trial']} meets `stop_when: {record.spec.stop_when}`"
+    return Account(record).is_spent(level)
 
 
-def _meeting(rule: Expression, standing: Standing) -> list[Trial]:
-    """An extraordinary result does not end a campaign before the search has repeated it."""
-    spec = standing.spec
-    deciding = set[str]().union(*map(spec.measured_for, spec.results_in([rule, *spec.constraints])))
-    lone = {each.trial["trial"] for each in standing.outliers if each.may_be_true and each.name in deciding}
-    met = satisfying(spec, standing.contenders, [rule])
-    return [recipe for recipe in met if recipe["trial"] not in lone or not spec.strategy.has_a_model]
+def meeting_the_aim(record: Record, doubts: Iterable[Outlier] = ()) -> list[Trial]:
+    """The recipes that meet `stop_when`. A doubtful result does not, until the search has repeated it."""
+    if not (rule := record.spec.stop_when):
+        return []
+    spec, standing = record.spec, Standing(record)
+    results = spec.results_in([rule, *spec.constraints])
+    deciding = set(results).union(*map(spec.measured_for, results))
+    unsettled = (
+        each for each in (*standing.outliers, *doubts) if each.evidence != "replicates" and each.name in deciding
+    )
+    doubted = {each.trial["trial"] for each in unsettled if spec.strategy.has_a_model}
+    return [recipe for recipe in satisfying(spec, standing.contenders, [rule]) if recipe["trial"] not in doubted]

@@ -25,6 +25,7 @@ class Summary:
     by_level: dict[Level, tuple[int, float]]  # trials and cost
     contenders: list[Trial]
     outliers: list[Outlier]
+    failures: list[str]  # remarks on recipes that work only sometimes
     best: list[Trial]
     knee: Trial | None
     pending: list[Trial]
@@ -49,12 +50,13 @@ class Summary:
             by_level=by_level,
             contenders=contenders,
             outliers=stands.outliers,
+            failures=stands.failures(best),
             best=best,
             knee=standing.knee(spec, best),
             pending=record.rows("pending"),
             finished=standing.finished(record),
             lost=differences.describe(record),
-            is_levelled=record.is_levelled,
+            is_levelled=record.as_measured is not None,
         )
 
     def lines(self) -> dict[str, str]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from bocli import defaults
 from bocli.acquisition.state import SearchState
 from bocli.ledger.outliers import Outlier
-from bocli.ledger.recipes import identity
+from bocli.ledger.recipes import identity, replicates
+from bocli.ledger.standing import satisfying
 from bocli.optimize.batch import Batch
 from bocli.space.region import Region
 from bocli.store.trial import REPLICATE
@@ -16,11 +17,20 @@ def add_repeats(batch: Batch, region: Region, state: SearchState) -> tuple[Regio
     """They come first in a batch, and decide its shared settings. Each is made once, whatever comes of it."""
     data, most = state.models.data, max(1, int(defaults.REPEATED_SHARE * batch.size))
     doubts = {outlier.trial["trial"]: outlier.trial for outlier in _worth_a_trial(state)}
-    runs = Counter(identity(batch.spec, trial) for trial in batch.problem.trials) if doubts else Counter()
+    singles = {
+        group[0]["trial"] for group in replicates(batch.spec, batch.problem.trials * bool(doubts)) if not group[1:]
+    }
+    runs = Counter(identity(batch.spec, trial) for trial in batch.problem.trials * bool(doubts))
     for _, trial in sorted(doubts.items(), reverse=True):
         points, level = region.under_todays_conditions(batch.space.points([trial])), trial.get("fidelity")
         is_allowed = batch.space.keys(region.allowed(points)) == batch.space.keys(points) and level in batch.levels()
-        if most and batch.remaining and is_allowed and runs[identity(batch.spec, trial)] == 1:
+        if (
+            most
+            and batch.remaining
+            and is_allowed
+            and trial["trial"] in singles
+            and runs[identity(batch.spec, trial)] == 1
+        ):
             batch.add(points[0], level, REPLICATE)
             batch.picks[-1] |= {name: trial[name] for name in batch.spec.identity if name in trial}  # to the last digit
             region, most, X = (
@@ -46,5 +56,6 @@ def _worth_a_trial(state: SearchState) -> Iterator[Outlier]:
             measured = models[outlier.name].transform.transform(if_wrong.new_tensor([outlier.trial[outlier.name]]))
             if_right[:, state.objectives.index(outlier.name)] = measured
         shortfall = min(float(state.front.shortfall(state.merit(mean))) for mean in (if_wrong, if_right))
-        if outlier.evidence == "none" or shortfall <= defaults.WORTH_A_REPEAT:
+        would_stop = spec.stop_when and satisfying(spec, [outlier.trial], [spec.stop_when, *spec.constraints])
+        if outlier.evidence == "none" or would_stop or shortfall <= defaults.WORTH_A_REPEAT:
             yield outlier

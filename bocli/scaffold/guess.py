@@ -67,6 +67,8 @@ def read_column(table: Table, name: str) -> Guess:
     """A column with a few slips is still a column of numbers, and the slips are reported when it is imported."""
     texts, scratch, unit = table.column(name), replace(table, faults=[]), unit_of(table, name)
     filled = [cell for cell in texts if cell]
+    if measured := _with_limits(table, name):
+        return measured
     numbers = convert(scratch, {name: Column.numeric(name, unit.get("unit"))})[name]
     slips = [cause for _, cause in scratch.faults if _is_a_slip(cause)]
     readable = sum(number is not None for number in numbers) + len(scratch.faults) - len(slips)
@@ -87,6 +89,24 @@ def read_column(table: Table, name: str) -> Guess:
     elif twins := [label for label in guess.distinct if bare[fold(label).strip(".,;:")] > 1 and kind != "formula"]:
         guess.doubt(f"some labels are nearly the same: {listing(twins[:4])}")
     return guess
+
+
+def _with_limits(table: Table, name: str) -> Guess | None:
+    """Numbers, among which are some such as <0.1. Classes such as <10, 10-20 and >20 are labels."""
+    if not any(cells.side_and_number(cell)[0] for cell in set(table.column(name))):
+        return None
+    scratch = replace(table, faults=[])
+    values = convert(scratch, {name: Column.numeric(name, unit_of(table, name).get("unit"), is_result=True)})[name]
+    if scratch.faults or not any(isinstance(value, float) for value in values):
+        return None
+    numbers = _limits_as_numbers(values)
+    return Guess(
+        name, numbers, _numeric(numbers), is_setting=False, reason="it has detection limits, so it was measured"
+    )
+
+
+def _limits_as_numbers(values: list[Any]) -> list[Any]:
+    return [float(value[1:]) if isinstance(value, str) else value for value in values]
 
 
 def _usual_spellings(labels: list[str]) -> dict[str, str]:
@@ -110,8 +130,7 @@ def read_objective(table: Table, name: str, goal: str) -> Guess:
     with suppress(ValueError):
         if len({cells.flag(cell) for cell in set(table.column(name))} - {None}) == 2:
             guess.declaration = {"goal": goal, "type": "binary"}
-    values = convert(table, {name: guess.column})[name]
-    guess.values = [float(value[1:]) if isinstance(value, str) else value for value in values]  # a limit as its number
+    guess.values = _limits_as_numbers(convert(table, {name: guess.column})[name])
     guess.declaration |= _scale(guess.values)
     return guess
 

@@ -30,7 +30,7 @@ class Record:
     key: tuple[str, list[int]] | None = None  # of the batch that is being added
     imported: Import | None = None  # the table that is being recorded
 
-    is_levelled: bool = False  # a copy, in which results are without the offsets of their batches
+    as_measured: "Record | None" = None  # if this is a copy whose results are without the offsets of their batches
     was_edited: bool = False  # whether the file's rows are other than the history's latest
 
     # What the merge found, by trial. None stands for an empty cell.

@@ -97,25 +97,27 @@ def _show(grid: list[list[Any]], row: int, column: int, form: str) -> None:
         grid[row] += [None] * (column + 1 - len(grid[row]))
         grid[row][column] = form if grid[row][column] is None else grid[row][column]
     elif row < len(grid) and column < len(grid[row]) and type(value := grid[row][column]) in (int, float):
-        is_scaled, suffix = _meaning(form)
-        if suffix:
+        side, is_scaled, suffix = _meaning(form)
+        if side or suffix:
             number = float(f"{value * 100:.15g}") if is_scaled else value
-            grid[row][column] = cells.text(number) + (suffix if suffix == "%" else f" {suffix}")
+            grid[row][column] = side + cells.text(number) + (suffix if suffix in ("%", "") else f" {suffix}")
 
 
-def _meaning(form: str) -> tuple[bool, str]:
-    """Whether a number format multiplies by a hundred, and the percent sign or unit that it writes after the digits."""
+def _meaning(form: str) -> tuple[str, bool, str]:
+    """Of a number format: a < or > before the digits, whether it multiplies by 100, and a % or unit after them."""
     tokens = re.findall(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|General|.', form)
     tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
+    shown = "".join(token.strip('"').removeprefix("\\") for token in tokens if token[0] not in "_*[")
+    side = cells.side_and_number(shown.lstrip())[0]
     if "%" in tokens:
-        return True, "%"
+        return side, True, "%"
     last = max(
         (place for place, token in enumerate(tokens) if token in ("0", "#", "?", "General")), default=len(tokens)
     )
     suffix = "".join(
         token.strip('"').removeprefix("\\") for token in tokens[last + 1 :] if token[0] not in "_*["
     ).strip()
-    return False, suffix if re.match(r"[%°]|[^\W\d_]", suffix) else ""
+    return side, False, suffix if re.match(r"[%°]|[^\W\d_]", suffix) else ""
 
 
 def _zipped_formats(archive: ZipFile, content: bytes, sheet: str, source: str) -> Iterator[tuple[Place, str]]:
@@ -134,7 +136,7 @@ def _xlsx_formats(archive: ZipFile, content: bytes, sheet: str) -> Iterator[tupl
     codes = (
         ElementTree.fromstring(b"<a>%s</a>" % code).text or "" for code in re.findall(rb'formatCode="([^"]*)"', styles)
     )
-    has_formats = re.search(rb'numFmtId="(9|10)"', styles) or any(_meaning(code)[1] for code in codes)
+    has_formats = re.search(rb'numFmtId="(9|10)"', styles) or any(any(_meaning(code)) for code in codes)
     if not has_formats and not any(_FORMULA_WITHOUT_A_VALUE.search(archive.read(n)) for n in parts if "sheets/" in n):
         return
     import warnings

@@ -1,7 +1,7 @@
 """Results that lie far apart from the rest: an insulator among metals, a penalty of 1e30, or a lone extraordinary one.
 
 A model that learnt from them would see nothing of the differences among the others. So it is fitted without them, and
-each prediction is a mixture: the model's own, and with some chance a result like the nearest of these.
+each prediction is a mixture: the model's own, and with some chance a result like these.
 """
 
 from dataclasses import dataclass, replace
@@ -14,40 +14,47 @@ from torch import Tensor
 
 from bocli import defaults
 from bocli.spec.outcomes import Objective, Outcome
+from bocli.surrogates.calibration import calibrate
+from bocli.surrogates.fitted import Fitted
 from bocli.surrogates.hyperparameters import fit_gaussian_process
-from bocli.surrogates.likelihoods import Probit
+from bocli.surrogates.likelihoods import Probit, WarpedGaussian
 from bocli.surrogates.posterior import DerivedPosterior, GaussianPosterior
 from bocli.surrogates.surrogate import DerivedModel, Surrogate
 from bocli.surrogates.training_data import FeatureLayout, TrainingData
 from bocli.surrogates.transforms import LARGEST, OutcomeTransform, candidate_transforms
 
 
-def beyond_cliffs(outcome: Outcome, Y: Tensor) -> Tensor:
+def beyond_cliffs(outcome: Outcome, data: TrainingData) -> Tensor:
     """Which of the results. Never those on the side that an objective is after."""
-    found = torch.zeros_like(Y, dtype=torch.bool)
+    Y, found = data.Y, torch.zeros_like(data.Y, dtype=torch.bool)
     if outcome.is_binary or not len(Y):
         return found
     values, target = candidate_transforms(outcome, Y)[0].oriented(Y), getattr(outcome, "target", None)
     for side in (1,) if isinstance(outcome, Objective) and target is None else (1, -1):
-        edge = _edge((side * values[~found]).sort(descending=True).values)
+        falling, order = (side * values[~found]).sort(descending=True)
+        edge = _edge(falling, data.X[~found][order])
         if target is None or side * outcome.scaled(target) > edge:
             found |= side * values < edge
     return found
 
 
-def _edge(falling: Tensor) -> float:
+def _edge(falling: Tensor, X: Tensor) -> float:
     """The middle of the first gap that dwarfs the span of the values above it.
 
-    A search that has converged leaves such gaps too. But most of its values lie below them, and are spread widely.
+    A search that has converged leaves such gaps too, but the trials above them are all but one point.
     """
     shortfalls, above = falling[0] - falling, torch.arange(1, len(falling), device=falling.device)
     spans = shortfalls.where(shortfalls > 0, defaults.SPAN_OF_EQUAL_RESULTS * falling[0].abs())[:-1]
     ratios, are_most = (-falling.diff() / spans).where(spans > 0, 0), 2 * above > len(falling)
     is_compact = (shortfalls[-1] < 2 * shortfalls[1:]) & (above < len(falling) - 1)
-    is_a_cliff = (ratios > defaults.CLIFF_RATIO) & (are_most | is_compact)
-    is_a_cliff |= (ratios > defaults.CLIFF_RATIO_IF_COMPACT) & are_most & is_compact
-    places = (is_a_cliff & (above >= defaults.LEAST_ABOVE_A_CLIFF)).nonzero()[:, 0]
-    return next((float(falling[place : place + 2].mean()) for place in places), -np.inf)
+    is_wide = are_most | (shortfalls[1:] > defaults.LEAST_CLIFF_OF_A_MINORITY * shortfalls[-1])
+    is_a_gap = ((ratios > defaults.CLIFF_RATIO) & is_wide) | (
+        (ratios > defaults.CLIFF_RATIO_IF_COMPACT) & are_most & is_compact
+    )
+    for place in (is_a_gap & (above >= defaults.LEAST_ABOVE_A_CLIFF)).nonzero()[:, 0].tolist():
+        if (X[: place + 1] - X[0]).abs().max() > defaults.LEAST_EXTENT_OF_A_REGIME:
+            return float(falling[place : place + 2].mean())
+    return -np.inf
 
 
 class Elsewhere(NamedTuple):
@@ -65,23 +72,20 @@ class SetApart:
     trust: Tensor  # k: the chance that a measurement at the same point would be like it
     X_main: Tensor  # of the results that the model was fitted to
     classifier: Surrogate | None  # of where the cliffs are
+    beyond: Fitted | None  # a model of the results beyond them, if those are enough for one
 
     @classmethod
     def of(
-        cls, main: TrainingData, beyond: TrainingData, lone: TrainingData, rng: np.random.Generator
+        cls, outcome: Outcome, main: TrainingData, beyond: TrainingData, lone: TrainingData, rng: np.random.Generator
     ) -> "SetApart | None":
         """`beyond` are beyond a cliff. Nothing confirms or contradicts the `lone` results."""
         if not len(beyond) + len(lone):
             return None
         trust = main.Y.new_tensor([1] * len(beyond) + [defaults.TRUST_IN_A_LONE_RESULT] * len(lone))
+        beyond = replace(beyond, layout=_with_the_level(beyond))
         classifier = _classifier(main, beyond, rng) if len(beyond) else None
-        return cls(
-            torch.cat([beyond.X, lone.X]),
-            torch.cat([beyond.Y, lone.Y]).clamp(-LARGEST, LARGEST),
-            trust,
-            main.X,
-            classifier,
-        )
+        X, Y = torch.cat([beyond.X, lone.X]), torch.cat([beyond.Y, lone.Y]).clamp(-LARGEST, LARGEST)
+        return cls(X, Y, trust, main.X, classifier, _model_beyond(outcome, beyond, rng))
 
     def at(self, X: Tensor) -> Elsewhere:
         """Each part is `...` for `... x d` points.
@@ -100,21 +104,54 @@ class SetApart:
             sd = (values[:, 0] - values[:, -1]).abs() * (distances[:, 0] / distances[:, -1]).clamp_min(
                 defaults.LEAST_SCATTER_BEYOND
             )
-        return Elsewhere._make(part.view(X.shape[:-1]) for part in (chance, values[:, 0], sd))
+        value = values[:, 0]
+        if self.beyond:
+            posterior, transform = self.beyond.model.posterior(points), self.beyond.transform
+            spread, is_beyond = (
+                calibrate(self.beyond).sd(posterior.variance, posterior.noise),
+                self.trust[nearest[:, 0]] == 1,
+            )
+            low, middle, high = (transform.untransform(posterior.mean + sigmas * spread)[:, 0] for sigmas in (-1, 0, 1))
+            value, sd = middle.where(is_beyond, value), ((high - low).abs() / 2).where(is_beyond, sd)
+        return Elsewhere._make(part.view(X.shape[:-1]) for part in (chance, value, sd))
 
     def mixed_into(self, samples: Tensor, X: Tensor) -> Tensor:
         """`S x N` samples in the user's units, with the right share of them replaced. A single sample is the median."""
         elsewhere = self.at(X.detach())
-        evenly_spread = (0.5 + samples.new_tensor(range(len(samples))) * (5**0.5 - 1) / 2) % 1
-        return torch.where(evenly_spread[:, None] < elsewhere.chance, elsewhere.value, samples)
+        # Multiples of an irrational number are spread evenly, whatever the order of the samples.
+        first, second = ((0.5 + samples.new_tensor(range(len(samples)))[:, None] * root**0.5) % 1 for root in (2, 3))
+        return torch.where(
+            first < elsewhere.chance, elsewhere.value + elsewhere.sd * torch.special.ndtri(second), samples
+        )
+
+
+def _with_the_level(data: TrainingData) -> FeatureLayout:
+    """Here a named fidelity is one more feature."""
+    groups, ordered = data.layout.groups, data.layout.ordered
+    level = groups.new_ones(data.X.shape[1] - len(groups))
+    return FeatureLayout(torch.cat([groups, level + groups.max()]), torch.cat([ordered, level > 0]))
 
 
 def _classifier(main: TrainingData, beyond: TrainingData, rng: np.random.Generator) -> Surrogate:
-    X, groups, ordered = torch.cat([beyond.X, main.X]), main.layout.groups, main.layout.ordered
-    level = groups.new_ones(X.shape[1] - len(groups))  # a named fidelity is one more feature here
-    layout = FeatureLayout(torch.cat([groups, level + groups.max()]), torch.cat([ordered, level > 0]))
-    labels = TrainingData.exact(X, X.new_tensor([1] * len(beyond) + [0] * len(main)), layout)
+    X = torch.cat([beyond.X, main.X])
+    labels = TrainingData.exact(X, X.new_tensor([1] * len(beyond) + [0] * len(main)), beyond.layout)
     return fit_gaussian_process(Probit(labels, OutcomeTransform(Outcome(type="binary"))), rng).model
+
+
+def _model_beyond(outcome: Outcome, beyond: TrainingData, rng: np.random.Generator) -> Fitted | None:
+    """Not of penalties, which have a few values, or values of any size."""
+    if len(values := beyond.Y.unique()) < defaults.LEAST_TO_MODEL_BEYOND or beyond_cliffs(Outcome(), beyond).any():
+        return None
+    outcome = outcome.model_copy(update={"bounds": _half_as_far_again(values, outcome.bounds or (-LARGEST, LARGEST))})
+    return fit_gaussian_process(WarpedGaussian(beyond, candidate_transforms(outcome, beyond.Y)), rng)
+
+
+def _half_as_far_again(values: Tensor, bounds: tuple[float, float]) -> tuple[float, float]:
+    """A regime's trend is not followed much beyond its results, or it would run into the other."""
+    low, high = float(values.min()), float(values.max())
+    margin = (high - low) / 2
+    least, most = low / 2 if low > 0 else -LARGEST, high / 2 if high < 0 else LARGEST  # nor to the other side of 0
+    return max(low - margin, least, min(bounds[0], low)), min(high + margin, most, max(bounds[1], high))
 
 
 def discounted(model: Surrogate, apart: SetApart, transform: OutcomeTransform, ends: tuple[float, float]) -> Surrogate:
@@ -124,7 +161,7 @@ def discounted(model: Surrogate, apart: SetApart, transform: OutcomeTransform, e
     """
     is_matched = getattr(transform.outcome, "target", None) is not None
     is_bad = apart.trust == 1 if is_matched else transform.transform(apart.Y) < 0
-    bad = replace(apart, trust=apart.trust * is_bad)
+    bad = replace(apart, trust=apart.trust * is_bad, beyond=None)
     if not is_bad.any():
         return model
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from bocli import defaults
 from bocli.device import choose_device, chunk_size, computing
 from bocli.ledger.outliers import Outlier, find_outliers
-from bocli.ledger.recipes import batch_numbers
+from bocli.ledger.recipes import batch_numbers, has_batch_effects
 from bocli.ledger.related import Related
 from bocli.problem import Problem
 from bocli.space.encoder import Encoder
@@ -85,7 +85,7 @@ class Dataset:
         results = {place: trial for place, trial in self.results(name).items() if place not in wrong}
         places = self.tensor(list(results)).long()
         data = self.readings(self.X[places], name, results.values())
-        has_batches = self.spec.batch_effects and not self.outcome(name).is_binary
+        has_batches = has_batch_effects(self.spec, self.trials) and not self.outcome(name).is_binary
         return replace(data, places=places, batches=self.batches[places] if has_batches else data.batches)
 
     def readings(self, X: Tensor, name: str, trials: Iterable[Trial]) -> TrainingData:
@@ -127,6 +127,13 @@ class Dataset:
     def at_target(self, name: str) -> list[int]:
         """The places of those at the target fidelity."""
         return [row for row, trial in self.results(name).items() if trial.get("fidelity") == self.spec.target]
+
+    def sound_at_target(self, name: str) -> list[int]:
+        """The same, without limits and `outliers`: the numbers that a formula or a score can go by."""
+        wrong = self.outliers_of(name)
+        return [
+            row for row in self.at_target(name) if row not in wrong and not isinstance(self.trials[row][name], Limit)
+        ]
 
     def related(self, name: str) -> list[Related]:
         """The related campaigns that say something about an outcome."""

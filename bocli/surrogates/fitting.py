@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -40,6 +41,13 @@ class OutcomeModel:
     def transform_at(self, level: Level) -> OutcomeTransform:
         return self.cheaper_transforms.get(level, self.transform)
 
+    @cached_property
+    def unseen(self) -> dict[float, float]:
+        """For each physical bound that a detection limit hides: the width of the gap between the two."""
+        data = [fitted.data for fitted in self.fits.values()][-1:]
+        ends = zip((-1, 1), self.transform.outcome.bounds or (), strict=False)
+        return {b: float((d.Y[d.sides == s] - b).abs().min()) for s, b in ends for d in data if (d.sides == s).any()}
+
     @property
     def discounted(self) -> Surrogate:
         """Of an objective, for the search."""
@@ -64,7 +72,7 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
     rng, levels = np.random.default_rng([data.spec.seed, len(own)]), _levels(data, name)
     is_beyond, numbers = torch.zeros_like(own.Y, dtype=torch.bool), _level_numbers(own.X, levels)
     for number in range(len(levels)):
-        is_beyond[numbers == number] = beyond_cliffs(outcome, own.Y[numbers == number])
+        is_beyond[numbers == number] = beyond_cliffs(outcome, own.take(numbers == number))
     main = own.take(~is_beyond)
     has_formulas = any(parameter.type == "formula" for parameter in data.spec.inputs.values())
     builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng, has_formulas=has_formulas)
@@ -77,7 +85,7 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
     places = [place for place, outlier in outliers.items() if outlier.may_be_true]
     lone = data.readings(data.X[places], name, (data.trials[place] for place in places))
     main = main.take(~torch.isin(main.places, main.places.new_tensor(list(outliers))))
-    return replace(model, outliers=outliers, apart=SetApart.of(main, own.take(is_beyond), lone, rng))
+    return replace(model, outliers=outliers, apart=SetApart.of(outcome, main, own.take(is_beyond), lone, rng))
 
 
 def _levels(data: Dataset, name: str) -> list[Level]:
@@ -157,7 +165,7 @@ def _fit_related(data: Dataset, name: str, other: Related, builder: SurrogateBui
     ours, theirs = data.spec.results[name], other.results[name]
     # The other campaign's goal says which way is up, if it has one.
     outcome = theirs if type(theirs) is type(ours) else ours.model_copy(update={"type": theirs.type})
-    Y = results.Y.clamp(*results.Y[~beyond_cliffs(outcome, results.Y)].aminmax())
+    Y = results.Y.clamp(*results.Y[~beyond_cliffs(outcome, results)].aminmax())
     fitted = builder.fit(outcome.model_copy(update={"prior": None}), replace(results, Y=Y, layout=layout))
     return Stage(fitted.model, columns, ()), fitted.transform
 

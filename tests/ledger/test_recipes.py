@@ -127,3 +127,39 @@ def test_a_long_tail_and_the_first_trials_of_a_converged_search_are_no_outliers(
     observed(folder / "converged", x, -((x - 5) ** 2))
     observed(folder / "tail", x := np.linspace(0, 10, 21), np.exp(x))
     assert [bo("best", name).err for name in ("converged", "tail")] == ["", ""]
+
+
+def test_a_recipe_that_mostly_fails_does_not_count(bo, folder):
+    observed(folder, [4, 4, 4, 6, 6, 8], [95, "failed", "failed", 70, "failed", 60], stop_when="y >= 80")
+    best = bo("best")
+    assert (best.rows[0]["y"], "finished" in bo("status").out) == ("70", False)
+    assert "trial 1 failed 2 of 3 times, and does not count.\nThe recipe of trial 4 failed 1 of 2 times." in best.err
+
+
+def test_a_precise_replicate_counts_for_more_than_a_rough_one(folder):
+    campaign = observed(folder, [2, 2, 3], [80, 120, 90], {"y_sem": [0.1, 30, 0.1]})
+    assert campaign.best()["x"][0] == 3
+
+
+def test_a_repeat_whose_setting_came_out_a_little_off_is_still_the_repeat(bo, folder):
+    campaign, place = with_one_odd_result(folder, 141)
+    bo("suggest")
+    bo("observe", "-t", 17, f"x={place + 0.02}", "y=16")
+    assert (campaign.best()["y"][0] < 20, campaign.suggest()["proposed_by"][0]) == (True, "model")
+
+
+def test_a_slip_that_only_the_model_sees_is_repeated_before_it_ends_the_campaign(bo, folder):
+    x = np.array([*range(1, 11), 8.5, 9.5])
+    spec = {"outcomes": {"lead": {}}, "constraints": ["lead <= 0.5"], "stop_when": "y >= 80"}
+    observed(folder, x, 10 * x, {"lead": np.where(x == 9, 0.27, 0.3 * x)}, **spec)
+    batch = bo("suggest")
+    assert (batch.rows[0]["x"], "Trial 9 has lead = 0.27" in batch.err) == ("9", True)
+    bo("observe", "-t", 13, "y=90", "lead=0.28")
+    assert "meets `stop_when" in bo("suggest", status=3).err
+
+
+def test_noise_in_proportion_to_the_result_raises_no_alarm(bo, folder):
+    x = np.linspace(0, 10, 12).repeat(3)
+    for seed in range(20):
+        observed(folder / str(seed), x, np.exp(x / 2) * np.random.default_rng(seed).normal(1, 0.08, len(x)))
+        assert bo("best", str(seed)).err == ""

@@ -77,11 +77,12 @@ def test_limits_are_read_from_a_workbook_and_from_a_table_with_decimal_commas(bo
     book = openpyxl.Workbook()
     for row in (["x", "y", "lead"], [1, ">5000", 0.5], [2, 30, "<0.1"]):
         book.active.append(row)
+    book.active["C2"].number_format = '"<"0.0'
     book.save("a.xlsx")
     write("b.csv", "x;y;lead\n3;1,5;<0,25\n")
     for name in ("a.xlsx", "b.csv", "a.xlsx", "b.csv"):
         bo("observe", "-f", name)
-    assert (column(bo, "y"), column(bo, "lead")) == ([">5000", "30", "1.5"], ["0.5", "<0.1", "<0.25"])
+    assert (column(bo, "y"), column(bo, "lead")) == ([">5000", "30", "1.5"], ["<0.5", "<0.1", "<0.25"])
 
 
 def test_json_and_pandas_give_the_number_and_its_side_and_take_them_back(bo):
@@ -112,9 +113,16 @@ def test_an_evaluation_can_answer_with_a_limit(bo, answer):
 
 
 def test_a_campaign_can_start_from_a_table_with_limits(bo):
-    write("a.csv", "x,y\n" + "".join(f"{x / 10},{'<2' if x < 3 else x + 0.5}\n" for x in range(12)))
+    write(
+        "a.csv",
+        "x,lead,y\n" + "".join(f"{x / 10},{x * 7 % 5 or '<1'},{'<2' if x < 3 else x + 0.5}\n" for x in range(12)),
+    )
     bo("init", ".", "--from", "a.csv", "--maximize", "y")
-    assert column(bo, "y")[2:4] == ["<2", "3.5"]
+    assert (column(bo, "y")[2:4], column(bo, "lead")[0], "1 parameter," in bo("check").err) == (
+        ["<2", "3.5"],
+        "<1",
+        True,
+    )
 
 
 @pytest.mark.parametrize(

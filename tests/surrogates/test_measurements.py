@@ -60,6 +60,20 @@ class TestCliffs:
         campaign = observed(folder, x, y, objectives={"y": {"goal": "minimize"}})
         assert at(campaign, x)["y_mean"].tolist() == pytest.approx(y, rel=0.05)
 
+    def test_a_wide_regime_beyond_the_cliff_has_a_model_of_its_own(self, bo, folder):
+        y = [0.0019, 0.0014, 0.0011, 0.001, 0.0011, 100, 300, 500, 700, 900]
+        campaign = observed(folder, np.arange(10), y, objectives={"y": {"goal": "minimize"}})
+        assert at(campaign, [1.5, 3, 7.5])["y_mean"].tolist() == pytest.approx([0.00124, 0.001, 600], rel=0.05)
+        assert bo("explain").rows[0]["direction"] == "rises with it"
+
+    def test_the_noise_beyond_a_cliff_is_learnt(self, folder):
+        x, errors = np.linspace(0, 10, 60), np.random.default_rng(0).normal(size=60)
+        predicted = at(observed(folder, x, np.where(x < 6, 99.9 + errors / 50, 30 + errors)), x[x > 7] - 0.05)
+        misses = (30 + np.random.default_rng(1).normal(size=(200, 1)) - predicted["y_mean"].to_numpy()) / predicted[
+            "y_sd"
+        ].to_numpy()
+        assert np.mean(abs(misses) < 1.645) == pytest.approx(0.9, abs=0.08)
+
     def test_a_constraint_can_be_on_the_low_side_of_a_cliff(self, folder):
         x = np.arange(10)
         rho = [*(1e-3 * (1 + x[:7] / 10)), 900, 950, 870]
@@ -164,6 +178,15 @@ class TestBatchEffects:
         assert json_facts(bo).items() >= {"best": best["trial"][0], "finished": None}.items()
         assert campaign.suggest(1)["x"][0] == pytest.approx(5.5, abs=1)
         assert campaign.trials()["y"][:32].tolist() == results["y"].tolist()
+
+    def test_an_offset_is_no_slip_and_moves_no_limit(self, bo, folder):
+        campaign = write_campaign(
+            folder, parameters=X, batch_effects=True, outcomes={"lead": {}}, constraints=["lead <= 0.1"]
+        )
+        batch, x = np.arange(1, 5).repeat(4), np.tile([3, 5, 7, 9], 4)
+        lead = np.where(x < 6, "<0.1", (x * (0.14 + 0.06 * batch)).astype(str))
+        campaign.observe(pd.DataFrame({"batch": batch, "x": x, "y": 4 * x + 40 * (batch == 4), "lead": lead}))
+        assert (bo("best").rows[0]["x"], "Trial" in bo("check").err) == ("5", False)
 
     def test_without_the_option_the_batch_that_reads_high_wins(self, folder):
         campaign = write_campaign(folder, parameters=X)

@@ -21,8 +21,6 @@ def best(
         found = study.best(predicted=predicted)
     rows = [row | {"knee": "<-" if row.get("knee") else None} for row in found.rows] if is_table(form) else found.rows
     print_rows(found.header, rows, form, study.spec)
-    if rows and study.spec.batch_effects:
-        say("These results are without the offsets of their batches. trials.csv has them as measured.", style="dim")
     if not rows:
         feasible = "is predicted to be feasible" if predicted else "is feasible"
         say(f"No trial yet {feasible}, has every objective and is at the target fidelity.")

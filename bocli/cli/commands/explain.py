@@ -28,6 +28,7 @@ def explain(
 ) -> None:
     """Show which inputs matter, and in which direction."""
     from bocli.insight import explanation, validation
+    from bocli.ledger import outliers
     from bocli.study import Study
 
     study = Study(campaign, device)
@@ -47,6 +48,8 @@ def explain(
     else:
         rows = [line for each in found for line in each.rows()]
         print_rows(list(rows[0]), rows, form)
+    for remark in outliers.remarks(spec, models.outliers):
+        say(remark, style="yellow")
     for name, check in zip(names, checks, strict=True):
         if not check or check.is_poor:
             skill = check.skill() if check else validation.TOO_FEW

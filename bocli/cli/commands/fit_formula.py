@@ -8,6 +8,7 @@ import typer
 from bocli.cli.messages import printable, say, working
 from bocli.cli.options import HERE, CampaignPath, FormatOption
 from bocli.cli.tables import is_table, print_rows
+from bocli.words import numbered
 
 Export = StrEnum("Export", ["python", "latex"])
 
@@ -33,6 +34,9 @@ def fit_formula(
     name = outcome_names(study.spec, [outcome] if outcome else None)[0]
     with working(), study.modelling(study.read(), names=()) as models:
         front = fit_formulas(models.data, name, effort)
+    if left_out := sorted({*models.data.at_target(name)} - {*models.data.sound_at_target(name)}):
+        which = numbered([models.data.trials[row] for row in left_out])
+        say(f"Left out, as beyond a limit or looking wrong: {which}.", style="yellow")
     chosen = choose(front, size)
     rows = [formula.row(chosen=formula is chosen) for formula in front]
     if export:

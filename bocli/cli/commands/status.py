@@ -27,7 +27,7 @@ def status(
 
     study = Study(campaign)
     summary = Summary.of(study.levelled(record := study.read()))
-    for remark in (*differences.remarks(record), *outliers.remarks(record.spec, summary.outliers)):
+    for remark in (*differences.remarks(record), *outliers.remarks(record.spec, summary.outliers), *summary.failures):
         say(remark, style="yellow")
     if form in (Format.CSV, Format.JSON):
         print_rows(list(facts := summary.facts()), [facts], form)

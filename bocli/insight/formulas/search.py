@@ -29,7 +29,7 @@ _SEARCHES = (("div,log,sqrt,square", 8, 0.3), ("div,exp,log,pow,sqrt,square", 14
 
 def fit_formulas(data: Dataset, name: str, effort: float = 1) -> list[Formula]:
     """The front of accuracy against size, the shortest first. A quarter of the points is held out."""
-    spec, rows = data.spec, data.at_target(name)
+    spec, rows = data.spec, data.sound_at_target(name)
     if spec.results[name].is_binary:
         raise InputError(f"{name} is binary, and a formula gives a quantity. Use `bo explain`.")
     fold, points = folds_of(data, rows, 4)

@@ -22,6 +22,7 @@ def best_section(summary: Summary) -> Section:
         text = f"The Pareto front has {len(summary.best)} trials, of which the knee is listed first."
     else:
         best = ranked(spec, summary.contenders)[:5]
+    text = " ".join([text, *summary.failures]).strip()
     if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in best):
         best, text = [{count: 1} | recipe for recipe in best], f"{text} Replicates are averaged."
     header = ["trial", *spec.identity, *spec.results, spec.unused_name(REPLICATES)]
