@@ -1,6 +1,5 @@
 """The models' answers in the user's units: means, uncertainties and probabilities."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -12,7 +11,6 @@ from bocli.acquisition.feasibility import constrained_outcomes, log_probability_
 from bocli.acquisition.quadrature import marginal_samples
 from bocli.space.space import Points
 from bocli.spec.schema import Level
-from bocli.store.limits import is_a_limit
 from bocli.store.trial import Trial
 from bocli.surrogates.calibration import Z90
 from bocli.surrogates.dataset import SUCCESS
@@ -30,49 +28,11 @@ def predictions(models: Models, rows: list[Trial], names: Sequence[str] | None =
         places = [index for index, its in enumerate(levels) if its == level]
         for key, values in _columns(models, names or list(spec.results), points[places], level).items():
             columns.setdefault(key, np.zeros(len(rows)))[places] = values
-    rounded = {}
+    found = {}
     for key, column in columns.items():
         sd = columns[f"{key.removesuffix('_mean')}_sd"] if key.endswith("_mean") else column
-        rounded[key] = list(map(significant, column.tolist(), _digits(column, sd).tolist()))
-    return [{key: column[index] for key, column in rounded.items()} for index in range(len(rows))]
-
-
-def as_predicted(models: Models, rows: list[Trial]) -> list[Trial]:
-    """The rows with the model's values in place of their results.
-
-    An objective that has results set apart is as the search sees it: the slightest chance of a penalty would decide a
-    mean, and a lone good result has yet to be confirmed. Any other outcome keeps a result with which the model agrees,
-    so that `defects == 0` can hold.
-    """
-    points, judged = models.data.space.points(rows), [dict(row) for row in rows]
-    for name in filter(models.__contains__, models.data.spec.results):
-        found, is_objective = predict(models, name, points), name in models.data.spec.objectives
-        values = found["mean" if is_objective else "median"]
-        if is_objective and models[name].apart:
-            latent = models[name].discounted.posterior(models.data.encode(points)).mean[:, 0]
-            is_bad = models[name].transform.transform(models.data.tensor(found["median"])) < latent
-            values = np.where(is_bad.cpu(), found["median"], models[name].transform.untransform(latent).cpu())
-        for row, value, sd in zip(judged, values.tolist(), found["sd"].tolist(), strict=True):
-            agrees = abs(row.get(name, math.inf) - value) <= min(sd, found["sd"].min()) / 4
-            row[name] = row[name] if agrees and not is_objective else value
-    return judged
-
-
-def without_offsets(models: Models, trials: list[Trial]) -> list[Trial]:
-    """Rows of the record, with the offset of its batch taken out of each measured result. A limit stays as it is."""
-    data, changes = models.data, dict[int, Trial]()
-    for name in filter(models.__contains__, data.spec.measured):
-        for level, fitted in models[name].fits.items() if not data.outcome(name).is_binary else ():
-            results = {
-                p: t for p, t in data.results(name).items() if data.spec.fidelity_range or t.get("fidelity") == level
-            }
-            offsets = data.tensor([fitted.offsets.get(batch, 0) for batch in data.batches[list(results)].tolist()])
-            Y = data.tensor([trial[name] for trial in results.values()])
-            adjusted = fitted.transform.untransform(fitted.transform.transform(Y) - offsets).cpu().numpy()
-            digits = _digits(adjusted, np.asarray(adjusted.std()), least=4).tolist()
-            for trial, value in zip(results.values(), map(significant, adjusted.tolist(), digits), strict=True):
-                changes.setdefault(trial["trial"], {}).update({} if is_a_limit(trial[name]) else {name: value})
-    return [trial | changes.get(trial["trial"], {}) for trial in trials]
+        found[key] = rounded(column, sd)
+    return [{key: column[index] for key, column in found.items()} for index in range(len(rows))]
 
 
 def predict(models: Models, name: str, points: Points, level: Level = None) -> dict[str, Points]:
@@ -94,10 +54,11 @@ def median(models: Models, name: str, points: Points) -> Points:
     return (model.apart.mixed_into(found[None], X)[0] if model.apart else found).cpu().numpy()
 
 
-def _digits(values: Points, sd: Points, least: int = 8) -> Points:
-    """At least so many, or as many as resolve a ten-thousandth of the sd: an energy may vary in its tenth digit."""
+def rounded(values: Points, sd: Points, least: int = 8) -> list[float]:
+    """To `least` digits, or as many as resolve a ten-thousandth of the sd: an energy may vary only in its tenth."""
     with np.errstate(all="ignore"):
-        return np.asarray(np.nan_to_num(np.ceil(np.log10(abs(values) / sd)) + 4).clip(least, 17), dtype=int)
+        digits = np.nan_to_num(np.ceil(np.log10(abs(values) / sd)) + 4).clip(least, 17).astype(int)
+    return list(map(significant, values.tolist(), digits.tolist()))
 
 
 def _columns(models: Models, names: Sequence[str], points: Points, level: Level) -> dict[str, Points]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -18,7 +19,7 @@ from bocli.ledger import amend, differences, intake, outliers, review, standing
 from bocli.ledger.admit import admit, batch_of
 from bocli.ledger.budget import Account
 from bocli.ledger.observe import Options, Receipt, observe
-from bocli.ledger.recipes import REPLICATES, has_batch_effects, identity
+from bocli.ledger.recipes import has_batch_effects, identity
 from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import cells, formats, reading
@@ -205,52 +206,36 @@ class Study:
     def best(self, *, predicted: bool = False) -> Rows:
         """Recipes, each with the means of its replicates. With several objectives, `knee` marks the best compromise."""
         record = self.view()
-        spec, stands = record.spec, standing.Standing(levelled := self.levelled(record))
-        rows = judged = stands.contenders
-        doubts, header = stands.outliers, record.header()
+        spec, stands = record.spec, standing.Standing(self.levelled(record))
         if predicted and stands.recipes:
-            from bocli.predictions import as_predicted, predictions
+            from bocli.judging import predicted_front
+            from bocli.predictions import predictions
 
-            names = list(dict.fromkeys([*spec.objectives, *spec.results_in(spec.outcome_constraints)]))
-            with self.modelling(record, names) as models:
-                doubts = models.outliers
-                judged = standing.satisfying(spec, as_predicted(models, stands.recipes), spec.constraints)
-                judged = standing.front(spec, judged)
-                recipes = {recipe["trial"]: recipe for recipe in stands.recipes}
-                rows = [recipes[each["trial"]] for each in judged]
-                found = predictions(models, rows, list(spec.objectives))
-            rows = [row | prediction for row, prediction in zip(rows, found, strict=True)]
-            header += [f"{name}_{end}" for name in spec.objectives for end in ("mean", "sd")]
+            with self.modelling(record, [*spec.objectives, *spec.results_in(spec.outcome_constraints)]) as models:
+                front, doubts = predicted_front(models, stands.recipes), models.outliers
+                added = predictions(models, front, list(spec.objectives))
+            header = [*record.header(), *(f"{name}_{end}" for name in spec.objectives for end in ("mean", "sd"))]
             header += ["p_feasible"] * bool(models.outcome_constraints)
         else:
-            rows = judged = standing.front(spec, judged)
-        _warn([*outliers.remarks(spec, doubts), *stands.failures(rows)])
-        if rows and levelled is not record:
+            front, doubts, header = standing.front(spec, stands.contenders), stands.outliers, record.header()
+            added = [{} for _ in front]
+        _warn([*outliers.remarks(spec, doubts), *stands.failures(front)])
+        if front and stands.is_levelled:
             log.info("These results are without the offsets of their batches. trials.csv has them as measured.")
-        if len(spec.objectives) > 1:
-            knee = standing.knee(spec, judged)
-            rows = [row | {"knee": int(each is knee)} for row, each in zip(rows, judged, strict=True)]
-            header.append("knee")
-        if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in stands.recipes):
-            rows = [{count: 1} | row for row in rows]
-            errors = (f"{name}_sem" for name in spec.results if any(f"{name}_sem" in row for row in rows))
-            header = list(dict.fromkeys([*header, count, *errors]))
-        return Rows(header, rows)
+        further, rows = stands.listed(front)
+        return Rows(list(dict.fromkeys([*header, *further])), list(map(or_, rows, added)))
 
     def levelled(self, record: Record) -> Record:
         """The record by which recipes are judged: under `batch_effects`, a copy without the offsets of the batches."""
         spec = record.spec
         if not spec.batch_effects or record.differences or not has_batch_effects(spec, record.rows(*OBSERVED)):
             return record
-        from bocli.predictions import without_offsets
+        from bocli.judging import without_offsets
 
         if not (names := list(filter(self.dataset(record).is_informative, spec.measured))):
             return record
         with self.modelling(record, names) as models:
-            trials = {trial["trial"]: dict(trial) for trial in without_offsets(models, record.rows())}
-        copy = replace(record, trials=trials, as_measured=record)
-        copy.derive()
-        return copy
+            return without_offsets(models, record)
 
     def predict(self, table: Table) -> Rows:
         """The table's own columns, then the predictions."""

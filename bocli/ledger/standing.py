@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from bocli.ledger.budget import Account
 from bocli.ledger.outliers import Outlier, in_the_record
-from bocli.ledger.recipes import combined, replicates
+from bocli.ledger.recipes import REPLICATES, combined, replicates
 from bocli.spec.expression import Expression
 from bocli.spec.outcomes import Objective
 from bocli.spec.schema import Level, Spec
@@ -35,6 +35,7 @@ class Standing:
 
     def __init__(self, record: Record) -> None:
         self.spec = spec = record.spec
+        self.is_levelled = record.as_measured is not None
         self.outliers = in_the_record(record.as_measured or record)
         left_out = {outlier.key for outlier in self.outliers if outlier.evidence == "replicates"}
         self.recipes: list[Trial] = []  # that work at least half of the time
@@ -46,6 +47,18 @@ class Standing:
                 self._failed |= {recipe["trial"]: (len(group) - len(worked), len(group))} if worked != group else {}
         self.recipes.sort(key=itemgetter("trial"))
         self.contenders = satisfying(spec, self.recipes, spec.constraints)
+
+    def listed(self, best: list[Trial]) -> tuple[list[str], list[Trial]]:
+        """The columns that `best` has beyond those of trials.csv, and the recipes of these rows with those."""
+        spec, recipes = self.spec, {recipe["trial"]: recipe for recipe in self.recipes}
+        rows, columns = [recipes[row["trial"]] for row in best], []
+        if len(spec.objectives) > 1:
+            compromise, columns = knee(spec, best), ["knee"]
+            rows = [recipe | {"knee": int(row is compromise)} for recipe, row in zip(rows, best, strict=True)]
+        if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in self.recipes):
+            rows = [{count: 1} | row for row in rows]
+            columns += [count, *(f"{name}_sem" for name in spec.results if any(f"{name}_sem" in row for row in rows))]
+        return columns, rows
 
     def failures(self, best: list[Trial]) -> list[str]:
         """A remark on each recipe that fails too often to count, and on each of the `best` that fails at all."""

@@ -56,7 +56,7 @@ class Summary:
             pending=record.rows("pending"),
             finished=standing.finished(record),
             lost=differences.describe(record),
-            is_levelled=record.as_measured is not None,
+            is_levelled=stands.is_levelled,
         )
 
     def lines(self) -> dict[str, str]:

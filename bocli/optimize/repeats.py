@@ -15,29 +15,20 @@ from bocli.store.trial import REPLICATE
 
 def add_repeats(batch: Batch, region: Region, state: SearchState) -> tuple[Region, SearchState]:
     """They come first in a batch, and decide its shared settings. Each is made once, whatever comes of it."""
-    data, most = state.models.data, max(1, int(defaults.REPEATED_SHARE * batch.size))
-    doubts = {outlier.trial["trial"]: outlier.trial for outlier in _worth_a_trial(state)}
-    singles = {
-        group[0]["trial"] for group in replicates(batch.spec, batch.problem.trials * bool(doubts)) if not group[1:]
-    }
-    runs = Counter(identity(batch.spec, trial) for trial in batch.problem.trials * bool(doubts))
-    for _, trial in sorted(doubts.items(), reverse=True):
+    data, spec, most = state.models.data, batch.spec, max(1, int(defaults.REPEATED_SHARE * batch.size))
+    if not (doubts := {outlier.trial["trial"]: outlier.trial for outlier in _worth_a_trial(state)}):
+        return region, state
+    singles = {group[0]["trial"] for group in replicates(spec, batch.problem.trials) if len(group) == 1}
+    runs = Counter(identity(spec, trial) for trial in batch.problem.trials)  # under any conditions
+    for number, trial in sorted(doubts.items(), reverse=True):
         points, level = region.under_todays_conditions(batch.space.points([trial])), trial.get("fidelity")
         is_allowed = batch.space.keys(region.allowed(points)) == batch.space.keys(points) and level in batch.levels()
-        if (
-            most
-            and batch.remaining
-            and is_allowed
-            and trial["trial"] in singles
-            and runs[identity(batch.spec, trial)] == 1
-        ):
+        if most and batch.remaining and is_allowed and number in singles and runs[identity(spec, trial)] == 1:
+            most -= 1
             batch.add(points[0], level, REPLICATE)
-            batch.picks[-1] |= {name: trial[name] for name in batch.spec.identity if name in trial}  # to the last digit
-            region, most, X = (
-                region.sharing(points[0]) if region.free_shared else region,
-                most - 1,
-                data.encode(points, level),
-            )
+            batch.picks[-1] |= {name: trial[name] for name in spec.identity if name in trial}  # to the last digit
+            region = region.sharing(points[0]) if region.free_shared else region
+            X = data.encode(points, level)
             state = state.with_pick(X, state.model.posterior(X).mean, is_feasible=False)
     return region, state
 

@@ -20,22 +20,7 @@ def pool_replicates(data: TrainingData, outcome: Outcome) -> TrainingData:
 
     A result with a standard error, or beyond a limit, keeps its own row.
     """
-    is_apart = (data.Yvar > 0) | (data.sides != 0) | ((data.Y <= 0) & (outcome.scale == "log"))
-    keys = torch.column_stack([data.X, data.batches, (data.places + 1) * is_apart])
-    # A projection that no two different rows share is many times as quick to sort as the rows are.
-    _, group, counts = (
-        (keys * keys.new_tensor(range(1, keys.shape[1] + 1)).sin())
-        .sum(dim=1)
-        .unique(return_inverse=True, return_counts=True)
-    )
-    # The scatter of a few pairs says little, and one of a pair may be wrong. Those are left to the learnt noise.
-    differs = (
-        data.Y.new_zeros(len(counts)).scatter_reduce(0, group, data.Y, "amax", include_self=False)[group] != data.Y
-    )
-    if 0 < differs.sum() < defaults.LEAST_PAIRS:
-        _, group, counts = torch.where(differs & (counts[group] == 2), -1 - data.places, group).unique(
-            return_inverse=True, return_counts=True
-        )
+    group, counts = _groups(data, outcome)
     if len(counts) == len(data):
         return data
     order = torch.arange(len(data), device=data.Y.device)
@@ -53,6 +38,21 @@ def pool_replicates(data: TrainingData, outcome: Outcome) -> TrainingData:
     to_the_unit = Y.square().where(scatters, 1) if outcome.scale == "log" else 1
     pooled = replace(pooled, Y=Y, Yvar=Yvar * to_the_unit, counts=counts.to(Y), scatter=scatter * to_the_unit)
     return pooled.take(firsts.argsort())
+
+
+def _groups(data: TrainingData, outcome: Outcome) -> tuple[Tensor, Tensor]:
+    """The number of each row's group, and the size of each group."""
+    is_apart = (data.Yvar > 0) | (data.sides != 0) | ((data.Y <= 0) & (outcome.scale == "log"))
+    columns = torch.column_stack([data.X, data.batches, (data.places + 1) * is_apart])
+    # A projection that no two different rows share is many times as quick to sort as the rows are.
+    keys = (columns * columns.new_tensor(range(1, columns.shape[1] + 1)).sin()).sum(dim=1)
+    _, group, counts = keys.unique(return_inverse=True, return_counts=True)
+    # The scatter of a few pairs says little, and one of a pair may be wrong. Those are left to the learnt noise.
+    highest = data.Y.new_zeros(len(counts)).scatter_reduce(0, group, data.Y, "amax", include_self=False)
+    if 0 < (differs := highest[group] != data.Y).sum() < defaults.LEAST_PAIRS:
+        keys = torch.where(differs & (counts[group] == 2), -1 - data.places, group)
+        _, group, counts = keys.unique(return_inverse=True, return_counts=True)
+    return group, counts
 
 
 class LearntNoise:

@@ -6,6 +6,7 @@ relevance pursuit refits many times. Here a clean campaign is left exactly as it
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,35 +24,28 @@ def without_outliers(first: Fitted, refit: Callable[[TrainingData], Fitted]) -> 
     second, suspects = refit(_without(data, rows)), data.take(rows)
     posterior = second.model.posterior(suspects.X)
     offsets = suspects.Y.new_tensor([second.offsets.get(batch, 0) for batch in suspects.batches.tolist()])
-    expected = posterior.mean[:, 0] + offsets
-    misses = second.transform.transform(suspects.Y) - expected
-    variance = (posterior.variance + posterior.noise)[:, 0] + second.transform.variance(suspects.Y, suspects.Yvar)
-    sigmas = misses.abs() / variance.sqrt()
-    # Where the outcome is rough, large errors are common, and it takes a larger one to stand out.
-    largest_other = torch.cat([_held_out_errors(second)[1], sigmas[sigmas <= defaults.OUTLIER_SIGMAS]]).max()
-    is_wrong = sigmas > (defaults.OUTLIER_LEAD * largest_other).clamp_min(defaults.OUTLIER_SIGMAS)
-    is_wrong &= misses.abs() > defaults.LEAST_OUTLIER
-    distances = torch.cdist(suspects.X, data.X).scatter(1, rows[:, None], torch.inf)
-    # Two neighbours that miss the same way are a feature of the outcome.
-    signs = data.Y.new_zeros(len(data)).index_copy(0, rows, misses.sign() * is_wrong)
-    is_wrong &= signs[distances.argmin(dim=1)] != misses.sign()
-    # Within the range of the others, and far from them, a result may just be what the model has yet to learn.
-    usual = torch.cdist(data.X, data.X).square().mean().sqrt()
-    directions = [_to_close_neighbours(x, data.X, row / usual) for x, row in zip(suspects.X, distances, strict=True)]
     latent = second.transform.transform(suspects.Y) - offsets
-    is_outside = (latent - latent.clamp(*second.targets.aminmax())).abs() > defaults.LEAST_OUTLIER
-    has_a_twin = distances.amin(dim=1) < 1e-6
-    is_wrong &= is_outside | has_a_twin | is_outside.new_tensor([len(each) > 1 for each in directions])
-    # With all its neighbours on one side, it may lie just beyond a cliff.
-    surrounded = [
-        bool(twin or (each @ each.T < defaults.OPPOSITE).any())
-        for each, twin in zip(directions, has_a_twin, strict=True)
-    ]
+    misses = latent - posterior.mean[:, 0]
+    variance = (posterior.variance + posterior.noise)[:, 0] + second.transform.variance(suspects.Y, suspects.Yvar)
+    is_wrong = _stand_out(misses.abs() / variance.sqrt(), second) & (misses.abs() > defaults.LEAST_OUTLIER)
+    # Two neighbours that miss the same way are a feature of the outcome.
+    around = _Surroundings.of(data.X, rows)
+    signs = data.Y.new_zeros(len(data)).index_copy(0, rows, misses.sign() * is_wrong)
+    is_wrong &= signs[around.nearest] != misses.sign()
+    # Within the range of the others, and far from them, a result may just be what the model has yet to learn.
+    is_wrong &= around.is_close | ((latent - latent.clamp(*second.targets.aminmax())).abs() > defaults.LEAST_OUTLIER)
     if not is_wrong.any():
         return first
-    found = zip(suspects.places.tolist(), second.transform.untransform(expected).tolist(), surrounded, strict=True)
-    surprises = [Surprise(*each) for each, wrong in zip(found, is_wrong, strict=True) if wrong]
-    return replace(second if is_wrong.all() else refit(_without(data, rows[is_wrong])), surprises=surprises)
+    expected = second.transform.untransform(posterior.mean[:, 0] + offsets)
+    columns = (column[is_wrong].tolist() for column in (suspects.places, expected, around.is_surrounded))
+    final = second if is_wrong.all() else refit(_without(data, rows[is_wrong]))
+    return replace(final, surprises=list(map(Surprise, *columns)))
+
+
+def _stand_out(sigmas: Tensor, fitted: Fitted) -> Tensor:
+    """Where the outcome is rough, large errors are common, and it takes a larger one."""
+    largest_other = torch.cat([_held_out_errors(fitted)[1], sigmas[sigmas <= defaults.OUTLIER_SIGMAS]]).max()
+    return sigmas > (defaults.OUTLIER_LEAD * largest_other).clamp_min(defaults.OUTLIER_SIGMAS)
 
 
 def _suspects(fitted: Fitted) -> Tensor:
@@ -74,7 +68,20 @@ def _without(data: TrainingData, rows: Tensor) -> TrainingData:
     return data.take(torch.ones_like(data.Y, dtype=torch.bool).index_fill(0, rows, value=False))
 
 
-def _to_close_neighbours(x: Tensor, X: Tensor, distances: Tensor) -> Tensor:
-    """`k x d` unit vectors. `distances` are in units of the usual one between trials."""
-    nearest = distances.topk(defaults.SURROUNDING, largest=False)
-    return torch.nn.functional.normalize(X[nearest.indices[nearest.values < defaults.CLOSE]] - x, dim=1)
+class _Surroundings(NamedTuple):
+    """Of some trials, among all."""
+
+    nearest: Tensor  # the row of the nearest other one
+    is_close: Tensor  # to two others, or to a replicate
+    is_surrounded: Tensor  # by those. With all of them on one side, it may lie just beyond a cliff.
+
+    @classmethod
+    def of(cls, X: Tensor, rows: Tensor) -> "_Surroundings":
+        between = torch.cdist(X, X)
+        distances, nearest = (
+            between[rows].scatter(1, rows[:, None], torch.inf).topk(defaults.SURROUNDING, largest=False)
+        )
+        is_close, has_a_twin = distances < defaults.CLOSE * between.square().mean().sqrt(), distances[:, 0] < 1e-6
+        directions = torch.nn.functional.normalize(X[nearest] - X[rows, None], dim=-1) * is_close[..., None]
+        are_opposite = (directions @ directions.mT < defaults.OPPOSITE).flatten(1).any(dim=1)
+        return cls(nearest[:, 0], has_a_twin | (is_close.sum(dim=1) > 1), has_a_twin | are_opposite)

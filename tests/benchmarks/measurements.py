@@ -51,7 +51,7 @@ CASES = {
     "offsets": Case(offsets=SIGNAL),
     "offsets, batch_effects": Case(offsets=SIGNAL, says_so=True),
 }
-LIMITS = {"<": 0.65, ">": 0.97}  # quantiles of the function over its box, at which about a third of a campaign is lost
+LIMITS = {"<": 0.82, ">": 0.999}  # quantiles of the function over its box, at which about a third of a campaign is lost
 
 
 class Truth:
