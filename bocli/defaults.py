@@ -13,6 +13,19 @@ FEW_LABELS = 24  # so few that each can have a length scale of its own
 MOST_INDICATORS = 300  # labels with a column each. Beyond them, only those that were tried get one.
 CONDITION_SCENARIOS = 3  # past trials over whose conditions an unknown condition is averaged
 
+# ---- Molecules ----
+
+MOLECULE_VIEWS = {"identity": 0.5, "fragments": 1.0, "plain descriptors": 3.0, "other descriptors": 3.0}  # as inputs
+PART_VIEWS = {"amount": 0.25, "descriptors": 1.0}  # for each molecule in a mixture
+FRAGMENT_RADIUS = 2  # bonds
+FRAGMENT_BITS = 22  # of a fragment's code
+MOST_LANDMARKS = 100  # molecules, to which the similarities of all others are exact
+MOLECULES_TO_CHOOSE_BY = 2000  # on which descriptors are compared
+ALIKE_DESCRIPTORS = 0.95  # the rank correlation from which only the first is kept
+RARE_DESCRIPTOR = 0.02  # the share of molecules for which one has to differ from its median
+DESCRIPTORS_FOR_EACH_MOLECULE = 3  # at most
+PIECES_WORTH_PROCESSES = 5  # of about a second each
+
 # ---- Outcome transforms ----
 
 # The widths of the asinh, in distances from the median to the best or worst result. Narrower is more logarithmic.
@@ -111,6 +124,7 @@ HYPERPRIOR_SD = {  # of the logarithms
     "decay": 0.5,
     "relevance": 0.7,  # of each input
     "curve": 1.0,  # of each input
+    "view": 0.7,  # of all the inputs in one view of a molecule
     "source curve": 2,
     "residual": 2.5,  # beside a prior or a related campaign, which may explain everything or nothing
     "residual of a fidelity": 1.5,

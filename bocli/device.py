@@ -12,6 +12,7 @@ from linear_operator.utils.warnings import NumericalWarning
 
 from bocli import defaults
 from bocli.errors import InputError
+from bocli.parallel import cores
 
 log = logging.getLogger(__name__)
 
@@ -61,14 +62,6 @@ def chunk_size(device: torch.device, trials: int, outcomes: int) -> int:
     return max(defaults.CPU_CHUNK, int(torch.cuda.mem_get_info(device)[0] / 2 / row))
 
 
-def cores() -> int:
-    """Those that the process was given, by its affinity, its control group or its scheduler."""
-    from joblib import cpu_count
-
-    granted = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS"))
-    return max(1, min([int(cpu_count()), defaults.MOST_THREADS, *(int(n) for n in granted if n.isdecimal())]))
-
-
 @contextmanager
 def computing(trials: int, candidates: int) -> Iterator[None]:
     """Settings for a stretch of tensor work, which leave those of a calling program as they were.
@@ -78,7 +71,7 @@ def computing(trials: int, candidates: int) -> Iterator[None]:
     """
     before = torch.get_num_threads()
     is_large = trials >= defaults.TRIALS_WORTH_THREADS or candidates >= defaults.CANDIDATES_WORTH_THREADS
-    torch.set_num_threads(min(before, cores()) if is_large else 1)
+    torch.set_num_threads(min(before, cores(), defaults.MOST_THREADS) if is_large else 1)
     try:
         with torch.no_grad(), warnings.catch_warnings(action="ignore", category=NumericalWarning):
             yield

@@ -4,13 +4,17 @@ from importlib.util import find_spec
 
 from bocli.errors import InputError
 
-_EXTRAS = {"symbolic": ("pyoperon", "symbolic"), "evolutionary": ("pymoo", "evolution")}  # by method
+_EXTRAS = {  # by the word in campaign.yaml: what it is called in a message, the package, and the extra
+    "symbolic": ("the symbolic method", "pyoperon", "symbolic"),
+    "evolutionary": ("the evolutionary method", "pymoo", "evolution"),
+    "molecule": ("a molecule", "rdkit", "molecules"),
+}
 
 
-def require(*methods: str) -> None:
-    """Refuse surrogates and acquisitions whose libraries are not installed."""
-    for method in _EXTRAS.keys() & methods:
-        package, extra = _EXTRAS[method]
+def require(*words: str) -> None:
+    """Refuse surrogates, acquisitions and types whose libraries are not installed."""
+    for word in _EXTRAS.keys() & words:
+        what, package, extra = _EXTRAS[word]
         if not find_spec(package):
             advice = f"Install it with `pip install {package}`"
-            raise InputError(f"the {method} method needs {package}, from bo's `{extra}` extra. {advice}.")
+            raise InputError(f"{what} needs {package}, from bo's `{extra}` extra. {advice}.")

@@ -24,9 +24,10 @@ from bocli.spec.load import load, locate
 from bocli.spec.schema import MOST_IN_A_BATCH, Level, Spec
 from bocli.store import cells, formats, reading
 from bocli.store.columns import labels_of, trial_columns
-from bocli.store.commit import PRIVATE, commit
+from bocli.store.commit import commit
 from bocli.store.lease import Lease
 from bocli.store.record import Record
+from bocli.store.sharing import PRIVATE
 from bocli.store.table import Table
 from bocli.store.trial import ENDED, OBSERVED, REPLICATE, Trial
 from bocli.words import listing, numbered, plural

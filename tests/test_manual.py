@@ -137,6 +137,7 @@ def test_the_version_and_shell_completion_are_offered():
         "alloy",
         "heating",
         "network",
+        "dye",
         pytest.param("barriers", marks=needs_operon),
         "potential potential/nickel",
     ],

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from bocli.insight.shapley import Function, interactions, shapley
+from bocli.insight.validation import rank_correlation
 from bocli.predictions import median
+from bocli.space.labels import Description
 from bocli.space.space import Points
 from bocli.spec.inputs import Parameter
 from bocli.store.trial import Trial
@@ -17,6 +19,9 @@ from bocli.words import significant
 
 ROWS, BACKGROUND = 48, 16  # trials to explain, and to compare them with
 INTERACTING = 5  # the most important inputs, whose pairs are looked at
+LEAST_MOLECULES = 6  # that were tried, to speak of descriptors
+DESCRIPTOR_SIGMAS = (2.1, 3.0)  # of a chance correlation, that it takes for a plain descriptor and for any other
+LEAST_TREND = 0.4
 GRID = 41  # values of an input, at which its curve is taken
 NOTABLE = 0.04  # the share of a curve's height by which it has to turn back, for that to be a peak or a dip
 
@@ -74,6 +79,7 @@ def explain(models: Models, name: str, trial: Trial | None = None) -> Explanatio
             direction = "never varied"
         elif labels := models.data.space.labels.get(names[index]):
             direction = _ranking(labels, rows[:, index], values[:, index])
+            direction += _descriptors(models.data.problem.descriptions[names[index]], rows[:, index], values[:, index])
         else:
             direction = _curve(function, background, index, _grid(models.data.spec.inputs[names[index]], tried))
         effects.append(Effect(names[index], float(sizes[index]), direction))
@@ -87,6 +93,20 @@ def _ranking(labels: list[str], inputs: Points, values: Points) -> str:
     """By their mean Shapley values."""
     ranked = sorted(np.unique(inputs[np.isfinite(inputs)]), key=lambda level: values[inputs == level].mean())
     return f"highest with {labels[int(ranked[-1])]}, lowest with {labels[int(ranked[0])]}"
+
+
+def _descriptors(description: Description, inputs: Points, values: Points) -> str:
+    """Those whose ranks best follow the molecules' mean Shapley values. One that chemists know is preferred."""
+    if not description.molecules or len(codes := np.unique(inputs[np.isfinite(inputs)]).astype(int)) < LEAST_MOLECULES:
+        return ""
+    effects = np.array([values[inputs == code].mean() for code in codes])
+    trends = np.array([rank_correlation(column, effects) for column in description.descriptors[codes].T])
+    # Among a hundred descriptors, one will follow a few molecules by chance.
+    needed = np.where(np.arange(len(trends)) < description.leading, *DESCRIPTOR_SIGMAS) / math.sqrt(len(codes) - 1)
+    leads = abs(trends) - np.maximum(needed, LEAST_TREND * needed / needed.min(initial=math.inf))
+    leading = [place for place in np.argsort(-leads)[:2].tolist() if leads[place] > 0]
+    said = [f"{'rises' if trends[place] > 0 else 'falls'} with {description.names[place]}" for place in leading]
+    return f"; {' and '.join(said)}" if said else ""
 
 
 def _curve(function: Function, rows: Points, column: int, grid: Points) -> str:

@@ -133,7 +133,7 @@ def _columns(record: Record) -> dict[str, Column]:
     spec, pool = record.spec, read_pool(record.spec)
     columns = trial_columns(spec)
     for name, column in columns.items():
-        if column.kind in ("label", "formula") and name != "status":
+        if column.kind in ("label", "formula", "molecule") and name != "status":
             pooled = [*((pool.ids or ()) if name == "candidate" else pool.values.get(name, ()))] if pool else []
             seen = [trial[name] for trial in record.trials.values() if name in trial]
             labels = list(dict.fromkeys([*column.labels, *pooled, *(seen if name != "fidelity" else ())]))

@@ -57,7 +57,7 @@ def leave_out_recipe_numbers(guesses: list[Guess]) -> None:
         others = [each for each in guesses if each.is_setting and each is not guess]
         is_named, count = samples.is_named_as_an_id(guess.name), len(guess.distinct)
         is_serial = samples.are_codes(guess.distinct) if guess.is_label else _is_dense(guess)
-        if not (guess.is_setting and is_serial and not guess.is_formula and 3 - is_named <= count < len(guess.values)):
+        if not (guess.is_setting and is_serial and not guess.is_material and 3 - is_named <= count < len(guess.values)):
             continue
         fixed = [each for each in others if decides([guess], each)]
         varying = others[len(fixed) :]
@@ -72,7 +72,7 @@ def leave_out_recipe_numbers(guesses: list[Guess]) -> None:
 
 def _as_an_id(guess: Guess, others: list[Guess]) -> None:
     rows, is_named = len(guess.values), samples.is_named_as_an_id(guess.name)
-    if guess.is_formula or not (guess.is_label or (is_named and _is_whole(guess))):
+    if guess.is_material or not (guess.is_label or (is_named and _is_whole(guess))):
         return
     is_a_code = guess.is_label and samples.are_codes(guess.distinct)
     if (

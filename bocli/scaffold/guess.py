@@ -8,16 +8,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from statistics import median
 from typing import Any
 
+from bocli.scaffold import materials
 from bocli.space import chemistry
-from bocli.store import cells, units
+from bocli.store import cells, smiles, units
 from bocli.store.columns import Column, convert
 from bocli.store.table import Table
 from bocli.words import fold, listing
 
 MOST_LABELS = 200  # that are worth listing in campaign.yaml
+MATERIALS = ("formula", "molecule")
+LABELS = ("categorical", *MATERIALS)
 
 
 @dataclass(eq=False)
@@ -29,6 +33,7 @@ class Guess:
     is_chosen: bool = False  # by the user, so that no rule overturns it
     is_id: bool = False
     is_doubtful: bool = False
+    is_ambiguous: bool = False  # whether its labels are formulas and SMILES alike
     reason: str = ""
 
     @cached_property
@@ -40,12 +45,12 @@ class Guess:
         return self.values.count(None)
 
     @property
-    def is_formula(self) -> bool:
-        return bool(self.declaration.get("type") == "formula")
+    def is_material(self) -> bool:
+        return self.declaration.get("type") in MATERIALS
 
     @property
     def is_label(self) -> bool:
-        return self.declaration.get("type") in ("categorical", "formula")
+        return self.declaration.get("type") in LABELS
 
     @property
     def column(self) -> Column:
@@ -63,30 +68,35 @@ class Guess:
             self.reason, self.is_doubtful = reason, True
 
 
-def read_column(table: Table, name: str) -> Guess:
-    """A column with a few slips is still a column of numbers, and the slips are reported when it is imported."""
+def read_column(table: Table, name: str, kind: str | None = None) -> Guess:
+    """A column with a few slips is still a column of numbers, and the slips are reported when it is imported.
+
+    `kind` is the type of label that the user says it has.
+    """
     texts, scratch, unit = table.column(name), replace(table, faults=[]), unit_of(table, name)
     filled = [cell for cell in texts if cell]
-    if measured := _with_limits(table, name):
+    if not kind and (measured := _with_limits(table, name)):
         return measured
     numbers = convert(scratch, {name: Column.numeric(name, unit.get("unit"))})[name]
     slips = [cause for _, cause in scratch.faults if _is_a_slip(cause)]
     readable = sum(number is not None for number in numbers) + len(scratch.faults) - len(slips)
     padded = any(re.fullmatch(r"0\d+", cell) for cell in filled)
     has_few_slips = len(slips) <= max(1, 0.2 * len(filled)) and readable >= 2 * len(slips)
-    if readable and has_few_slips and not padded:
+    if readable and has_few_slips and not padded and not kind:
         # A cell with two readings is refused later, if the column is used. Until then it counts as filled.
         for row in (row for row, cause in scratch.faults if not _is_a_slip(cause) and numbers[row] is None):
             numbers[row] = float(re.sub(r"\D", "", texts[row])[:15] or 0)
         return _described(Guess(name, numbers, _numeric(numbers) | unit))
-    kind = "formula" if _are_formulas(sorted(set(filled))) else "categorical"
+    kinds = [kind] if kind else materials.kinds_of(sorted(set(filled))) or ["categorical"]
+    kind = kinds[0]
     usual = _usual_spellings(filled) if kind == "categorical" else {}
+    usual = _first_spellings(filled) if kinds == ["molecule"] else usual
     labels = [usual.get(cell, cell) or None for cell in texts]
-    guess = _described(Guess(name, labels, {"type": kind, "values": _distinct(labels)}))
+    guess = _described(Guess(name, labels, {"type": kind, "values": _distinct(labels)}, is_ambiguous=len(kinds) > 1))
     bare = Counter(fold(label).strip(".,;:") for label in guess.distinct)
     if readable > len(filled) / 2 and not padded:
         guess.doubt(f"most of its cells are numbers, but {slips[0].partition(': ')[2]}")
-    elif twins := [label for label in guess.distinct if bare[fold(label).strip(".,;:")] > 1 and kind != "formula"]:
+    elif twins := [label for label in guess.distinct if bare[fold(label).strip(".,;:")] > 1 and kind not in MATERIALS]:
         guess.doubt(f"some labels are nearly the same: {listing(twins[:4])}")
     return guess
 
@@ -107,6 +117,14 @@ def _with_limits(table: Table, name: str) -> Guess | None:
 
 def _limits_as_numbers(values: list[Any]) -> list[Any]:
     return [float(value[1:]) if isinstance(value, str) else value for value in values]
+
+
+def _first_spellings(labels: list[str]) -> dict[str, str]:
+    first, found = dict[str, str](), dict[str, str]()
+    for label in dict.fromkeys(labels) if find_spec("rdkit") else ():
+        with suppress(ValueError):
+            found[label] = first.setdefault(smiles.canonical(label), label)
+    return found
 
 
 def _usual_spellings(labels: list[str]) -> dict[str, str]:
@@ -157,7 +175,12 @@ def _some(texts: Sequence[str]) -> list[str]:
 
 def _described(guess: Guess) -> Guess:
     kind, count = guess.declaration["type"], len(guess.distinct)
-    kinds = {"categorical": "labels", "formula": "chemical formulas", "integer": "whole numbers"}
+    kinds = {
+        "categorical": "labels",
+        "formula": "chemical formulas",
+        "molecule": "molecules",
+        "integer": "whole numbers",
+    }
     guess.reason = f"{count:,} different {kinds.get(kind, 'numbers')} in {len(guess.values):,} rows"
     return guess
 
@@ -187,12 +210,3 @@ def _numeric(values: list[Any]) -> dict[str, Any]:
         if step > 1 or (decimals and high - low > 1.5 * step):
             declared["step"] = step
     return declared | scale
-
-
-def _are_formulas(labels: list[str]) -> bool:
-    """Element symbols alone are categories, which get their chemistry too. So are a few short names such as N2."""
-    some = labels[:: max(1, len(labels) // 200)]
-    formulas = list(filter(chemistry.is_formula, some))
-    compounds = [formula for formula in formulas if len(re.findall("[A-Z]", formula)) > 1]
-    are_all_read = len(formulas) >= len(some) * (0.7 if len(labels) > 30 else 1)
-    return are_all_read and len(compounds) > len(some) / 2 and any(re.search(r"[a-z\d]", each) for each in compounds)

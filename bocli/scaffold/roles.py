@@ -123,7 +123,7 @@ def _leave_out_what_labels_decide(guesses: list[Guess], objectives: list[Guess],
             guess.leave_out(reason, doubtful=True)
     labels = [guess for guess in rivals if guess.is_setting]
     # In a pool, properties come with each candidate and help the model. Anywhere else bo would try to set them.
-    for guess in (guess for guess in guesses if labels and not pool and not guess.is_formula):
+    for guess in (guess for guess in guesses if labels and not pool and not guess.is_material):
         owners = (g for g in labels if g.is_setting and g is not guess and 2 * len(g.distinct) <= rows)
         if owner := next((g for g in owners if decides([g], guess, share=1)), None):
             guess.leave_out(f"each {owner.name} has one value of it, so it is a property", doubtful=True)
@@ -132,13 +132,13 @@ def _leave_out_what_labels_decide(guesses: list[Guess], objectives: list[Guess],
 
 
 def _among_labels(guess: Guess, labels: list[Guess], objectives: list[Guess]) -> str:
-    categories = [other for other in labels if not other.is_formula]
-    formulas = [other for other in labels if other.is_formula and other is not guess]
+    categories = [other for other in labels if not other.is_material]
+    formulas = [other for other in labels if other.is_material and other is not guess]
     is_coarse = len(guess.values) > 10 * len(guess.distinct)
     if len(labels) > 1 and is_coarse and any(decides([guess], goal) for goal in objectives):
         return "it gives the objective away"
-    if guess.is_formula and len(categories) > 1 and decides(categories, guess):
+    if guess.is_material and len(categories) > 1 and decides(categories, guess):
         return "the other columns spell it out"
     if len(guess.distinct) > 5 and any(decides([f], guess) and not decides(categories, f) for f in formulas):
-        return "it follows from the formula"
+        return f"it follows from the {formulas[0].declaration['type']}"
     return ""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from bocli.errors import InputError
 from bocli.ledger.samples import foreign_name
-from bocli.scaffold.guess import Guess, read_column, read_objective, unit_of
+from bocli.scaffold import materials
+from bocli.scaffold.guess import LABELS, Guess, read_column, read_objective, unit_of
 from bocli.scaffold.roles import choose_settings
-from bocli.space import chemistry
 from bocli.spec.schema import OWN_COLUMNS
 from bocli.store import results
 from bocli.store.columns import Column, convert
@@ -25,6 +25,7 @@ class Request:
     ignore: list[str]
     keep: list[str]
     only: list[str]
+    types: dict[str, str]  # of labels, by column
     pool: bool
     skip_bad_rows: bool
 
@@ -117,7 +118,10 @@ def _of_rows(goal: Guess, rows: list[int]) -> Guess:
 def _guess(
     table: Table, names: list[str], objectives: list[Guess], request: Request, ignore: list[str], chosen: list[str]
 ) -> list[Guess]:
-    guesses = [read_column(table, name) for name in names]
+    types = {_column(table, name): kind for name, kind in request.types.items()}
+    for kind in {*types.values()} - {*LABELS}:
+        raise InputError(f'--type: "{kind}" is not a type of label. {hint(kind, LABELS)}')
+    guesses = [read_column(table, name, types.get(name)) for name in names]
     taken = {fold(name) for name in table.header}
     for guess in guesses:
         stem, _, end = guess.name.rpartition("_")
@@ -135,6 +139,12 @@ def _guess(
     choose_settings(guesses, objectives, list(table.header), pool=request.pool)
     if not any(guess.is_setting for guess in guesses):
         raise InputError(f"{table.source}: has no column that looks like a setting. Name one with --keep.")
+    for guess in (guess for guess in guesses if guess.is_setting and guess.is_ambiguous):
+        options = f'--type "{guess.name}=molecule" or --type "{guess.name}=formula"'
+        example = max(guess.distinct[:20], key=len)
+        raise InputError(
+            f'{table.source}: {guess.name}: "{example}" and the rest could be SMILES or formulas. Say {options}.'
+        )
     return guesses
 
 
@@ -152,11 +162,8 @@ def _check_settings(table: Table, settings: list[Guess]) -> None:
     faulty = table.faulty
     for guess in settings:
         causes = dict.fromkeys(_DITTO, "is a ditto mark. Write the value out")
-        for label in {*values[guess.name]} - {None} if guess.is_formula else ():
-            try:
-                chemistry.atoms(label)
-            except ValueError as error:
-                causes[label] = f'cannot read the formula "{label}": {error}'
+        for label in {*values[guess.name]} - {None} if guess.is_material else ():
+            causes |= {label: cause} if (cause := materials.fault_of(guess.declaration["type"], label)) else {}
         for row, value in enumerate(values[guess.name]):
             if (value is None and row not in faulty) or value in causes:
                 table.fault(row, f"{guess.name}: {causes.get(value, 'is empty')}")

@@ -9,8 +9,9 @@ import numpy as np
 
 from bocli import defaults
 from bocli.errors import InputError
-from bocli.space.labels import Description
-from bocli.space.scales import LabelScale, NumberScale
+from bocli.space import molecules
+from bocli.space.labels import Description, describe_molecules
+from bocli.space.scales import LabelScale, NumberScale, View
 from bocli.space.space import Mask, Points, SearchSpace
 
 
@@ -20,6 +21,7 @@ class Blend(NamedTuple):
     parts: set[str]
     width: int
     compute: Callable[[Points], Points]
+    weight: float | None = None  # as of a `View`
 
 
 class Encoder:
@@ -36,9 +38,19 @@ class Encoder:
         self.blends = [blend for name in space.spec.mixtures if (blend := _blend(space, name))]
         edges = pairwise(accumulate((len(scale.ordered) for scale in self.scales.values()), initial=0))
         self.columns = {name: slice(*ends) for name, ends in zip(self.scales, edges, strict=True)}
-        kinds = [*(scale.ordered for scale in self.scales.values()), *(np.ones(b.width, bool) for b in self.blends)]
-        self.ordered = np.concatenate(kinds)  # whether a column is a quantity, or else says which label it is
-        self.groups = np.concatenate(list(map(_starts_a_group, kinds))).cumsum() - 1  # which share a length scale
+        views = [view for scale in self.scales.values() for view in scale.views]
+        views += [View(np.zeros((0, blend.width)), weight=blend.weight) for blend in self.blends]
+        self.views = views = [view for view in views if view.width]
+        # Whether a column is a quantity, or else says which label it is, and which columns share a length scale
+        self.ordered = np.concatenate([np.full(view.width, view.is_ordered) for view in views])
+        self.groups = np.concatenate([np.arange(v.width) == 0 if v.shares_a_scale else np.ones(v.width) for v in views])
+        self.groups = self.groups.cumsum().astype(int) - 1
+
+    @property
+    def weighted(self) -> tuple[tuple[int, int, float], ...]:
+        """For each view that has a weight: the start and stop of its numbers in `groups`, and that weight."""
+        edges = pairwise(accumulate((1 if view.shares_a_scale else view.width for view in self.views), initial=0))
+        return tuple((*ends, view.weight) for view, ends in zip(self.views, edges, strict=True) if view.weight)
 
     def encode(self, points: Points) -> Points:
         own = [scale.encode(points[:, self.space.index[name]]) for name, scale in self.scales.items()]
@@ -64,14 +76,11 @@ class Encoder:
         return np.concatenate([*own, *(np.full(blend.width, blend.parts <= {*inputs}) for blend in self.blends)])
 
 
-def _starts_a_group(ordered: Mask) -> Mask:
-    """A few labels each get a length scale, so that the model can learn which are alike. Many share one."""
-    return np.asarray(ordered | ((~ordered).sum() <= defaults.FEW_LABELS) | (np.arange(len(ordered)) == 0))
-
-
 def _blend(space: SearchSpace, name: str) -> Blend | None:
     """How the elements of a mixture differ, such as in size. Means of their properties add nothing to a few parts."""
     mixture = space.spec.mixtures[name]
+    if mixture.type == "molecule":
+        return _blend_of_molecules(space, name)
     mapped = [formula for part, formula in mixture.parts.items() if formula != part]
     if not mapped and not all(re.fullmatch(r"[A-Z(][A-Za-z\d.()]*", part) for part in mixture.parts):
         return None
@@ -97,3 +106,26 @@ def _blend(space: SearchSpace, name: str) -> Blend | None:
     low, span = corners.min(axis=0), np.ptp(corners, axis=0)
     kept = (span > 1e-6) & ((np.arange(len(span)) >= len(span) // 2) | (len(columns) > len(span) // 2))
     return Blend(set(mixture.parts), int(kept.sum()), lambda p: (features(p[:, columns]) - low)[:, kept] / span[kept])
+
+
+def _blend_of_molecules(space: SearchSpace, name: str) -> Blend | None:
+    """The means and spreads of their plain descriptors, by which a part that was never used is like others."""
+    mixture, rows = space.spec.mixtures[name], []
+    for part, smiles in mixture.parts.items():
+        try:
+            rows.append(molecules.features([smiles]))
+        except ValueError as error:
+            raise InputError(f"{space.spec.where('mixtures', name, 'parts', part)}: {error}.") from None
+    described = describe_molecules(molecules.Features.joined(rows), molecules.names())
+    table, columns = (
+        described.descriptors[:, : described.leading].astype(float),
+        [space.index[p] for p in mixture.parts],
+    )
+    table = (table - table.min(axis=0)) / np.ptp(table, axis=0)
+
+    def features(points: Points) -> Points:
+        amounts = np.nan_to_num(points[:, columns]).clip(0)
+        shares = amounts / amounts.sum(axis=1, keepdims=True).clip(1e-12)
+        return np.column_stack([mean := shares @ table, 4 * (shares @ table**2 - mean**2)]).clip(0, 1)
+
+    return Blend(set(mixture.parts), 2 * table.shape[1], features, len(columns) * defaults.PART_VIEWS["descriptors"])

@@ -1,9 +1,11 @@
 """One input as columns of the unit cube, and back."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bocli import defaults
-from bocli.space.labels import Description, one_hot
+from bocli.space.labels import Description, by_fragments, one_hot
 from bocli.space.space import Points, SearchSpace
 
 _QUANTILES = 256  # the knots of a rank scale
@@ -30,6 +32,21 @@ class HalfRanked:
         return np.asarray(self.low + self.span * (unit - np.interp(unit, self(self.knots), self.bend)))
 
 
+class View(NamedTuple):
+    """Columns of one input that are of one kind."""
+
+    table: Points
+    is_ordered: bool = True  # whether they are quantities, or else say which label it is
+    shares_a_scale: bool = False  # whether they have one length scale, or else one each
+    # As how many inputs they count together before any evidence, which then weighs them as a whole too. With None, each
+    # length scale counts as one.
+    weight: float | None = None
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])
+
+
 class NumberScale:
     """One column. A missing value gets the mean of those `seen`."""
 
@@ -44,6 +61,8 @@ class NumberScale:
         ends = np.array([self._scaled(known).min(), self._scaled(known).max()])
         self.unit = HalfRanked(self._scaled(np.asarray(declared)) if pooled else ends)
         self.typical = self.unit(self._scaled(seen)).mean() if len(seen) else 0.5
+        is_a_molecule = any(name in each.parts and each.type == "molecule" for each in space.spec.mixtures.values())
+        self.views = [View(np.zeros((0, 1)), weight=defaults.PART_VIEWS["amount"] if is_a_molecule else None)]
         self.ordered = np.ones(1, dtype=bool)
 
     def encode(self, values: Points) -> Points:
@@ -64,19 +83,26 @@ class NumberScale:
 
 
 class LabelScale:
-    """Columns that say which label it is, or which elements it has, and then its descriptors.
+    """Columns that say which label it is, or which elements or fragments it has, and then its descriptors.
 
     A missing label gets the mean of all.
     """
 
     def __init__(self, description: Description, seen: Points) -> None:
-        descriptors, identity = description
-        identity = one_hot(len(descriptors), seen) if identity is None else identity
-        descriptors = descriptors[:, np.ptp(descriptors, axis=0) > 0]
+        varies = np.ptp(description.descriptors, axis=0) > 0
+        descriptors, identity = description.descriptors[:, varies], description.composition
         for column in descriptors.T:
             column[:] = HalfRanked(column)(column)
-        self.table = np.column_stack([identity, descriptors])
-        self.ordered = np.arange(self.table.shape[1]) >= identity.shape[1]
+        if description.molecules:
+            self.views = _of_molecules(description, descriptors, int(varies[: description.leading].sum()), seen)
+            self.table = np.column_stack([view.table for view in self.views])
+            self.views = [view._replace(table=view.table[:0]) for view in self.views]
+        else:
+            identity = one_hot(len(descriptors), seen) if identity is None else identity
+            self.table = np.column_stack([identity, descriptors])
+            shares_a_scale = identity.shape[1] > defaults.FEW_LABELS  # a few can each learn which they are like
+            self.views = [View(identity[:0], False, shares_a_scale), View(descriptors[:0])]
+        self.ordered = np.concatenate([np.full(view.width, view.is_ordered) for view in self.views])
 
     def encode(self, codes: Points) -> Points:
         rows: Points = self.table[np.nan_to_num(codes).astype(int)]
@@ -88,3 +114,15 @@ class LabelScale:
         """The nearest of the labels, or of the first `among`."""
         table = self.table[:among].astype(float)
         return np.asarray(((table**2).sum(axis=1) - 2 * features @ table.T).argmin(axis=1), dtype=float)
+
+
+def _of_molecules(description: Description, descriptors: Points, leading: int, seen: Points) -> list[View]:
+    assert description.molecules
+    weights, count = defaults.MOLECULE_VIEWS, len(descriptors)
+    views = [
+        View(one_hot(count * (count <= defaults.MOST_LANDMARKS), seen), False, True, weights["identity"]),
+        View(by_fragments(description.molecules, seen), False, True, weights["fragments"]),
+        View(descriptors[:, :leading], weight=weights["plain descriptors"]),
+        View(descriptors[:, leading:], weight=weights["other descriptors"]),
+    ]
+    return [view for view in views if view.width and view.weight]

@@ -1,6 +1,7 @@
 """What the sections of campaign.yaml are made of: the frozen section, and the kinds of value in it."""
 
 import re
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import (
@@ -10,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    TypeAdapter,
     WithJsonSchema,
     model_validator,
 )
@@ -70,6 +72,17 @@ def _expression(text: Any) -> Expression:
     return Expression.parse(text)
 
 
+def _list_or_mapping(values: Any) -> Any:
+    """A union would report each fault twice, once for either form."""
+    form: Any = dict[Text, Text] if isinstance(values, dict) else tuple[Text, ...]
+    return _adapter(form).validate_python(values)
+
+
+@cache
+def _adapter(form: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(form, config=ConfigDict(str_strip_whitespace=True))
+
+
 def one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -80,4 +93,8 @@ Text = Annotated[str, Field(min_length=1), _SCALAR]
 Bounds = Annotated[tuple[float, float], BeforeValidator(_pair), AfterValidator(_ordered)]
 Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0), _SCALAR]
 ExpressionText = Annotated[Expression, PlainValidator(_expression), _SCALAR]
+Values = Annotated[
+    tuple[str, ...] | dict[str, str],
+    PlainValidator(_list_or_mapping, json_schema_input_type=list[Text] | dict[Text, Text]),
+]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(one_or_many)]

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from bocli.spec.fields import Bounds, Section, Text
+from bocli.spec.fields import Bounds, Section, Text, Values
 
 _KEYS = {
     "continuous": {"bounds", "step", "scale"},
@@ -15,10 +15,11 @@ _KEYS = {
     "discrete": {"values", "scale"},
     "categorical": {"values", "descriptors"},
     "formula": {"values", "descriptors"},
+    "molecule": {"values", "descriptors"},
 }
 
 
-Kind = Literal["continuous", "integer", "discrete", "categorical", "formula"]
+Kind = Literal["continuous", "integer", "discrete", "categorical", "formula", "molecule"]
 
 
 class Parameter(Section):
@@ -28,7 +29,9 @@ class Parameter(Section):
     bounds: Bounds | None = Field(None, description="The lowest and highest value to suggest.")
     step: PositiveFloat | None = Field(None, description="Suggest only the lower bound plus multiples of this.")
     scale: Literal["linear", "log"] = "linear"
-    values: tuple[Text, ...] = Field((), description="The numbers, labels or formulas to choose from.")
+    values: Values = Field(
+        (), description="The numbers, labels, formulas or SMILES to choose from. SMILES can have names."
+    )
     descriptors: Text | None = Field(None, description="A table with a row of numbers for each label.")
     unit: Text | None = None
     shared: bool = Field(False, description="One value for a whole batch.")
@@ -36,7 +39,11 @@ class Parameter(Section):
 
     @property
     def is_label(self) -> bool:
-        return self.type in ("categorical", "formula")
+        return self.type in ("categorical", "formula", "molecule")
+
+    def smiles(self, label: str) -> str:
+        """Of a molecule, which goes by its name if it has one."""
+        return self.values.get(label, label) if isinstance(self.values, dict) else label
 
     @cached_property
     def numbers(self) -> list[float]:
@@ -54,6 +61,8 @@ class Parameter(Section):
         for key in sorted(self.model_fields_set & set().union(*_KEYS.values()) - _KEYS[self.type]):
             takes = ", ".join(sorted(_KEYS[self.type]))
             raise ValueError(f"`{key}` does not apply to type {self.type}, which takes {takes}")
+        if isinstance(self.values, dict) and self.type != "molecule":
+            raise ValueError("only molecules have named values. Write a list, or say `type: molecule`")
         for text in () if self.is_label else (*self.values, *filter(None, [self.earlier])):
             if not _is_number(text):
                 raise ValueError(f'"{text}" is not a number. For labels use `type: categorical`')
@@ -83,7 +92,8 @@ class Condition(Parameter):
 class Mixture(Section):
     """Parts that sum to a total."""
 
-    parts: dict[Text, Text] = Field(min_length=2, description="Names, or a mapping of names to chemical formulas.")
+    parts: dict[Text, Text] = Field(min_length=2, description="Names, or a mapping of names to formulas or SMILES.")
+    type: Literal["formula", "molecule"] = Field("formula", description="What the parts are, if they are chemicals.")
     total: PositiveFloat = 1
     step: PositiveFloat | None = None
     max_parts: PositiveInt | None = Field(None, description="At most this many parts are above zero.")

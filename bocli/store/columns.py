@@ -4,16 +4,16 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal
 
 from bocli.spec.inputs import Parameter
 from bocli.spec.schema import LEADING_COLUMNS, TRAILING_COLUMNS, Spec
-from bocli.store import cells, times, units
+from bocli.store import cells, smiles, times, units
 from bocli.store.table import Table
 from bocli.store.trial import STATUSES, Trial
-from bocli.words import fold, hint
+from bocli.words import fold, hint, listing
 
 _NAMES_NO_LIMIT = re.compile(
     r"n\.?[ /]?d\.?|b\.?[dq]\.?l\.?|b?lo[dq]|not detected|below .{1,30}|traces?", re.IGNORECASE
@@ -22,7 +22,7 @@ _NAMES_NO_LIMIT = re.compile(
 
 @dataclass(frozen=True)
 class Column:
-    kind: Literal["number", "amount", "serial", "flag", "label", "formula", "time", "text"]
+    kind: Literal["number", "amount", "serial", "flag", "label", "formula", "molecule", "time", "text"]
     labels: Collection[str] = ()
     closed: bool = False  # whether any other label is a fault
     alias: str = ""  # another header that means this column
@@ -30,6 +30,7 @@ class Column:
     stem: str = ""  # its name without the unit, if the unit is part of the name
     is_result: bool = False  # that is measured
     takes_limits: bool = False  # such as <0.1
+    named: Mapping[str, str] = field(default_factory=dict)  # the SMILES of the molecules that go by a name
 
     @classmethod
     def numeric(cls, name: str, unit: str | None, *, is_result: bool = False) -> "Column":
@@ -45,9 +46,10 @@ class Column:
         if not parameter.is_label:
             return cls.numeric(name, parameter.unit)
         return cls(
-            "formula" if parameter.type == "formula" else "label",
+            parameter.type if parameter.type == "formula" or parameter.type == "molecule" else "label",
             parameter.values,
             alias=f"{name} ({parameter.unit})" if parameter.unit else "",
+            named=parameter.values if isinstance(parameter.values, dict) else {},
         )
 
     def reader(self, marks: frozenset[str]) -> Callable[[str], Any]:
@@ -65,6 +67,8 @@ class Column:
     def label(self, cell: str) -> str | None:
         if not cell or cell in self._exact:
             return cell or None
+        if self.kind == "molecule":
+            return self._molecule(cell) if self.labels else cell
         # Case is part of a formula (CO is not Co), unless it has plainly been lost.
         if self.kind == "label" or cell.islower() or (cell.isupper() and len(cell) > 2):
             matches = self._loose.get(_loosely(cell), [])
@@ -73,6 +77,30 @@ class Column:
         if self.closed:
             raise ValueError(f'"{cell[:60]}" is not one of its values. {hint(cell, self.labels)}')
         return cell
+
+    def _molecule(self, cell: str) -> str:
+        """A name in any letter case, or any spelling of the SMILES."""
+        if len(names := [name for name in self.named if fold(name) == fold(cell)]) == 1:
+            return names[0]
+        try:
+            structure = smiles.canonical(cell)
+        except ValueError:
+            if self.named:
+                raise ValueError(f'"{cell[:60]}" is not one of its values. {hint(cell, self.named)}') from None
+            raise
+        labels = self._by_structure.setdefault(structure, [] if self.closed else [cell])
+        if not labels or (labels[1:] and labels[1] in self.named):
+            cause = f"could be {listing(labels)}. Give the name" if labels else "is not one of its molecules"
+            raise ValueError(f'"{cell[:60]}" {cause}')
+        return labels[0]
+
+    @cached_property
+    def _by_structure(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for label in self.labels:
+            with suppress(ValueError):  # which is reported where it is declared
+                groups.setdefault(smiles.canonical(self.named.get(label, label)), []).append(label)
+        return groups
 
     @cached_property
     def _exact(self) -> frozenset[str]:

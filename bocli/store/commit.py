@@ -19,9 +19,8 @@ from bocli.store.draft import Draft
 from bocli.store.lease import Lease
 from bocli.store.reading import read, read_content
 from bocli.store.record import FILE, Record
-from bocli.store.sharing import share
+from bocli.store.sharing import PRIVATE, share
 
-PRIVATE = ".bo"
 _ATTEMPTS = 100
 
 Answer = TypeVar("Answer")

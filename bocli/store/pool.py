@@ -1,12 +1,15 @@
 """The tables that campaign.yaml names: a pool of candidates, and descriptors of labels."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 from bocli.errors import InputError
+from bocli.spec.inputs import Parameter
 from bocli.spec.schema import Spec
+from bocli.store import smiles
 from bocli.store.columns import Column, convert, labels_of
 from bocli.store.formats import parse_table, read_bytes, read_table
 from bocli.store.header import adopt_names
@@ -20,6 +23,7 @@ class Pool:
     values: dict[str, list[Any]]  # a column for each setting
     ids: list[str] | None
     table: Table  # with the other columns, which are never results
+    molecules: Sequence[str] = ()  # the settings that trials.csv may spell in another way
 
     def __len__(self) -> int:
         return len(self.table)
@@ -32,7 +36,17 @@ class Pool:
         """The rows that a trial could be: the one with its id, or else those with its values."""
         if self.ids and "candidate" in trial:
             return [self._by_id[trial["candidate"]]] if trial["candidate"] in self._by_id else []
-        return self._by_values.get(tuple(trial.get(name) for name in self.values), [])
+        return self._by_values.get(tuple(self._as_listed(name, trial.get(name)) for name in self.values), [])
+
+    def _as_listed(self, name: str, value: Any) -> Any:
+        with suppress(ValueError):
+            if name in self.molecules and value is not None:
+                return self._spellings[name].get(smiles.canonical(value), value)
+        return value
+
+    @cached_property
+    def _spellings(self) -> dict[str, dict[str, str]]:
+        return {name: {smiles.canonical(label): label for label in self.values[name]} for name in self.molecules}
 
     @cached_property
     def _by_id(self) -> dict[str, int]:
@@ -62,7 +76,11 @@ def _parse_pool(spec: Spec, content: bytes) -> Pool:
         table.fault(None, f'there is no column "{name}". {hint(name, others)}')
     if not len(table):
         table.fault(None, "has no candidates")
+    for name in (name for name, column in columns.items() if column.kind == "molecule" and name in table.header):
+        smiles.read_ahead(dict.fromkeys(table.column(name)), spec.folder)
     values = convert(table, needed)
+    for name in (name for name, column in columns.items() if column.kind == "molecule" and name in values):
+        values[name] = _first_spellings(table, name, values[name], spec.settings[name])
     faulty = table.faulty
     for name, column in values.items():
         for row in (row for row, value in enumerate(column) if value is None and row not in faulty):
@@ -73,17 +91,35 @@ def _parse_pool(spec: Spec, content: bytes) -> Pool:
         if first.setdefault(name, row) != row:
             table.fault(row, f'{identifier}: "{name}" is also on line {table.lines[first[name]]}. An id names one row')
     table.refuse_faults()
-    return Pool({name: values[name] for name in columns}, ids, table)
+    molecules = [name for name, column in columns.items() if column.kind == "molecule" and not column.labels]
+    return Pool({name: values[name] for name in columns}, ids, table, molecules)
 
 
-def read_descriptors(spec: Spec, name: str, labels: list[str]) -> list[list[float]]:
-    """A row of numbers for each label. The labels are in the column named after the parameter, or else the first."""
+def _first_spellings(table: Table, name: str, labels: list[Any], parameter: Parameter) -> list[Any]:
+    """Of a column of molecules. Faults are added to the table's."""
+    first, spellings = dict[str, str](), dict[str | None, str | None]({None: None})
+    for row, label in enumerate(labels):
+        try:
+            if label not in spellings:
+                spellings[label] = (
+                    label if label in parameter.values else first.setdefault(smiles.canonical(label), label)
+                )
+        except ValueError as error:
+            table.fault(row, f"{name}: {error}")
+    return list(map(spellings.get, labels))
+
+
+def read_descriptors(spec: Spec, name: str, labels: list[str]) -> tuple[list[list[float]], list[str]]:
+    """A row of numbers for each label, and their names.
+
+    The labels are in the column named after the parameter, or else the first.
+    """
     table = read_table(spec.folder / str(spec.inputs[name].descriptors), [name], labels=labels)
     if len(table.header) < 2:
         raise InputError(f"{table.source}: needs a column of labels and at least one of numbers.")
     key = (table.named(name) or table.header)[0]
     columns = dict.fromkeys(table.header, Column("number")) | {
-        key: Column(Column.of(name, spec.inputs[name]).kind, labels)
+        key: replace(Column.of(name, spec.inputs[name]), labels=labels, alias="")
     }
     adopt_names(table, columns)
     values = convert(table, columns)
@@ -96,4 +132,4 @@ def read_descriptors(spec: Spec, name: str, labels: list[str]) -> list[list[floa
     for label in (label for label in labels if label not in rows):
         table.fault(None, f'there is no row for {name} = "{label}". Add one')
     table.refuse_faults()
-    return [rows[label] for label in labels]
+    return [rows[label] for label in labels], list(values)

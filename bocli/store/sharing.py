@@ -7,6 +7,8 @@ from pathlib import Path
 
 from bocli.retry import retry
 
+PRIVATE = ".bo"  # the folder in a campaign for locks and caches
+
 
 def make_folder(path: Path) -> Path:
     if not path.is_dir():

@@ -27,7 +27,9 @@ class SurrogateBuilder:
     surrogate: str | Plugin
     rng: np.random.Generator
     with_trees: bool = False  # for `auto`: where candidates are separate things, with no smooth path between them
-    has_formulas: bool = False  # of which no two are so alike that one could contradict the other
+    has_materials: bool = (
+        False  # formulas or molecules, no two of which are so alike that one could contradict the other
+    )
 
     def fit(self, outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None) -> Fitted:
         """`below` is the transform of the next cheaper fidelity."""
@@ -41,7 +43,7 @@ class SurrogateBuilder:
 
         # A second fit starts from the same draws, so that only the data differ.
         start, first = deepcopy(self.rng), process(pool_replicates(data, outcome), self.rng)
-        gp = first if self.has_formulas else without_outliers(first, lambda fewer: process(fewer, deepcopy(start)))
+        gp = first if self.has_materials else without_outliers(first, lambda fewer: process(fewer, deepcopy(start)))
         # Trees could not follow a source beyond the values that they have seen.
         if not self.with_trees or data.layout.sources or len(gp.data) < defaults.LEAST_FOR_TREES:
             return gp

@@ -129,7 +129,9 @@ def _with_the_level(data: TrainingData) -> FeatureLayout:
     """Here a named fidelity is one more feature."""
     groups, ordered = data.layout.groups, data.layout.ordered
     level = groups.new_ones(data.X.shape[1] - len(groups))
-    return FeatureLayout(torch.cat([groups, level + groups.max()]), torch.cat([ordered, level > 0]))
+    return replace(
+        data.layout, groups=torch.cat([groups, level + groups.max()]), ordered=torch.cat([ordered, level > 0])
+    )
 
 
 def _classifier(main: TrainingData, beyond: TrainingData, rng: np.random.Generator) -> Surrogate:

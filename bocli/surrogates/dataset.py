@@ -42,7 +42,9 @@ class Dataset:
         groups, ordered = self.encoder.groups, self.encoder.ordered
         if self.spec.fidelity_range:  # which is one more feature, where named levels each have a model
             groups, ordered = np.append(groups, groups.max() + 1), np.append(ordered, True)
-        self.layout = FeatureLayout(self.tensor(groups).long(), self.tensor(ordered).bool())
+        self.layout = FeatureLayout(
+            self.tensor(groups).long(), self.tensor(ordered).bool(), views=self.encoder.weighted
+        )
 
     def computing(self) -> AbstractContextManager[None]:
         return computing(*self._size)

@@ -74,8 +74,8 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
     for number in range(len(levels)):
         is_beyond[numbers == number] = beyond_cliffs(outcome, own.take(numbers == number))
     main = own.take(~is_beyond)
-    has_formulas = any(parameter.type == "formula" for parameter in data.spec.inputs.values())
-    builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng, has_formulas=has_formulas)
+    has_materials = any(parameter.type in ("formula", "molecule") for parameter in data.spec.inputs.values())
+    builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng, has_materials=has_materials)
     model = _fit_levels(data, name, main, builder)
     outliers = data.outliers_of(name) | {
         place: Outlier(data.trials[place], name, "neighbours" if is_surrounded else "trend", expected)
@@ -103,7 +103,7 @@ def _fit_levels(data: Dataset, name: str, own: TrainingData, builder: SurrogateB
     fitted = [_fit_related(data, name, other, builder) for other in related]
     stages, transforms = [stage for stage, _ in fitted], {number: each for number, (_, each) in enumerate(fitted)}
     builder = replace(
-        builder, with_trees=bool(spec.candidates) or builder.has_formulas or len(own) > defaults.MOST_CONDITIONED
+        builder, with_trees=bool(spec.candidates) or builder.has_materials or len(own) > defaults.MOST_CONDITIONED
     )
 
     cheapest = len(related)
@@ -130,9 +130,8 @@ def _fit_levels(data: Dataset, name: str, own: TrainingData, builder: SurrogateB
         features, has_cheaper = split(results.X)[0], max(sources, default=-1) >= cheapest
         X = level_inputs(slice(None), sources, features, level_posteriors(stages, features))
         is_linked = has_cheaper and link_at(level) >= defaults.WEAK_LINK
-        layout = FeatureLayout(
-            data.layout.groups, data.layout.ordered, len(sources) + bool(prior), has_cheaper, is_linked
-        )
+        count = len(sources) + bool(prior)
+        layout = replace(data.layout, sources=count, has_cheaper_fidelity=has_cheaper, is_linked=is_linked)
         below = transforms[sources[-1]] if sources else None
         fits[level] = builder.fit(outcome, replace(results, X=X, layout=layout), below)
         stages.append(Stage(fits[level].model, slice(None), sources))

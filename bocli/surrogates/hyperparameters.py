@@ -83,11 +83,13 @@ def _fit_hyperparameters(
     expanded, prior_mean = expansion(X), expansion.prior_mean(X, prior.members).T
 
     noise_mean, noise_sd = X.new_tensor([LearntNoise.PRIOR_MEAN, LearntNoise.PRIOR_SD])
+    sizes = [anchors.shape[1], len(noise_mean), len(prior.views)]
 
     def parts_at(offsets: Tensor) -> tuple[MaternPlusCurves, LearntNoise]:
         """`offsets` are from the anchors, in standard deviations of the prior."""
-        of_the_kernel, of_the_noise = offsets.split([anchors.shape[1], len(noise_mean)], dim=1)
-        kernel = MaternPlusCurves(expansion.layout, prior.members, anchors + prior.sd * of_the_kernel)
+        of_the_kernel, of_the_noise, of_the_views = offsets.split(sizes, dim=1)
+        shifts = prior.sd * of_the_kernel + defaults.HYPERPRIOR_SD["view"] * of_the_views @ prior.views
+        kernel = MaternPlusCurves(expansion.layout, prior.members, anchors + shifts)
         return kernel, LearntNoise(kernel.noise, noise_mean + noise_sd * of_the_noise)
 
     def log_posterior(offsets: Tensor) -> Tensor:
@@ -103,7 +105,7 @@ def _fit_hyperparameters(
 
     offsets = adam.maximize(
         lambda offsets: log_posterior(offsets).sum(),
-        X.new_zeros(count, anchors.shape[1] + len(noise_mean)),
+        X.new_zeros(count, sum(sizes)),
         steps=defaults.FIT_STEPS,
         learning_rate=defaults.FIT_LEARNING_RATE,
     )

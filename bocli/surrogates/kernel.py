@@ -54,7 +54,14 @@ class Hyperprior:
         self.members = Members(like.new_tensor([_MATERN[nu] for nu in smoothness]), like.new_tensor(trust))
         inputs, trusts = int(layout.groups.max()) + 1, self.members.trusts_sources
         self.mean = like.new_zeros(len(smoothness), COMMON + 2 * inputs)
-        self.mean[:, INVERSE_LENGTHSCALE] = -math.log(defaults.LENGTHSCALE * math.sqrt(inputs))
+        # A row for each view, by which a change in its weight moves the relevance of its inputs and their curves
+        self.views, weights = like.new_zeros(len(layout.views), COMMON + 2 * inputs), like.new_ones(inputs)
+        for row, (start, stop, weight) in zip(self.views, layout.views, strict=True):
+            weights[start:stop] = weight / (stop - start)
+            row[COMMON + start : COMMON + stop] = row[COMMON + inputs + start : COMMON + inputs + stop] = 1
+        self.mean[:, COMMON:] = (weights.log() / 2).repeat(2)
+        self.mean[:, COMMON + inputs :] += (inputs / weights.sum()).log()  # which the kernel divides by
+        self.mean[:, INVERSE_LENGTHSCALE] = -math.log(defaults.LENGTHSCALE * math.sqrt(float(weights.sum())))
         self.mean[:, MATERN_VARIANCE] = like.new_tensor(matern_variance)
         self.mean[:, NOISE_VARIANCE] = defaults.LOG_NOISE
         curves = like.new_tensor(curve_variance)[:, None] + like.new_tensor(defaults.LOG_CURVE_VARIANCES)

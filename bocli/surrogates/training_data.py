@@ -17,6 +17,9 @@ class FeatureLayout:
     sources: int = 0
     has_cheaper_fidelity: bool = False  # among the sources. Unlike the others, it is meant to resemble this outcome.
     is_linked: bool = False  # to that fidelity, as far as the results so far can tell
+    # The length scales that belong to one view of a molecule, as the start and stop of their numbers, and
+    # the number of inputs that they count as together.
+    views: tuple[tuple[int, int, float], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,10 @@ def init(
     ignore: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make this a plain column.")] = None,
     keep: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make this column a parameter.")] = None,
     only: Annotated[Columns, typer.Option(metavar="COLUMN", help="Make these the parameters, and no others.")] = None,
+    types: Annotated[
+        Columns,
+        typer.Option("--type", metavar="COLUMN=TYPE", help="Read its labels as molecule, formula or categorical."),
+    ] = None,
     skip_bad_rows: Annotated[bool, switch("--skip-bad-rows", "Set rows that cannot be read aside.")] = False,
     rename: Rename = None,
     sheet: Sheet = None,
@@ -43,7 +47,9 @@ def init(
 
     if source and template:
         raise InputError("--template and --from are two ways to start. Choose one.")
-    if not source and any((maximize, minimize, pool, ignore, keep, only, skip_bad_rows, rename, sheet, encoding)):
+    if not source and any(
+        (maximize, minimize, pool, ignore, keep, only, types, skip_bad_rows, rename, sheet, encoding)
+    ):
         raise InputError("these options describe a table. Add --from TABLE.")
     if campaign is None:
         if source or template:
@@ -62,7 +68,13 @@ def init(
         goals = dict.fromkeys(maximize or (), "maximize") | dict.fromkeys(minimize or (), "minimize")
         table = read_table(source, goals, Reading(sheet=sheet, encoding=encoding, rename=pairs(rename)))
         request = Request(
-            goals=goals, ignore=ignore or [], keep=keep or [], only=only or [], pool=pool, skip_bad_rows=skip_bad_rows
+            goals=goals,
+            ignore=ignore or [],
+            keep=keep or [],
+            only=only or [],
+            types=pairs(types),
+            pool=pool,
+            skip_bad_rows=skip_bad_rows,
         )
         _explain(from_table(folder, table, request))
     else:

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import sympy
 
-from bocli.device import cores
+from bocli import defaults
 from bocli.errors import InputError
 from bocli.insight.formulas.algebra import tidy, to_sympy
 from bocli.insight.formulas.formula import Formula
 from bocli.insight.validation import folds_of
+from bocli.parallel import cores
 from bocli.space.space import Points
 from bocli.spec.expression import Expression, quote
 from bocli.surrogates.dataset import Dataset
@@ -85,7 +86,7 @@ def _evolve(terms: dict[str, Points], y: Points, ways: tuple[bool, ...], seed: i
         trees = (to_sympy(model["tree"], named) for model in found.pareto_front_)
         return [tidy(sympy.exp(tree) if logged else size * tree) for tree in trees if tree is not None]
 
-    with ThreadPoolExecutor(cores()) as threads:
+    with ThreadPoolExecutor(min(cores(), defaults.MOST_THREADS)) as threads:
         searches = threads.map(lambda job: search(*job), product(ways, range(len(_SEARCHES))))
         return [tree for trees in searches for tree in trees]
 

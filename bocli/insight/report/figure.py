@@ -36,6 +36,7 @@ class Section:
     text: str = ""
     figures: list[Figure] = field(default_factory=list)
     table: list[list[str]] = field(default_factory=list)  # with its header
+    drawings: list[tuple[str, str]] = field(default_factory=list)  # captions, and the images' addresses
 
 
 def plain(text: object) -> str:

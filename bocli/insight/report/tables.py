@@ -3,6 +3,7 @@
 from operator import attrgetter
 
 from bocli.insight.report.figure import Section
+from bocli.insight.report.structures import drawings
 from bocli.ledger.display import shown
 from bocli.ledger.outliers import Outlier, remarks
 from bocli.ledger.recipes import REPLICATES
@@ -26,7 +27,7 @@ def best_section(summary: Summary) -> Section:
     if any((count := spec.unused_name(REPLICATES)) in recipe for recipe in best):
         best, text = [{count: 1} | recipe for recipe in best], f"{text} Replicates are averaged."
     header = ["trial", *spec.identity, *spec.results, spec.unused_name(REPLICATES)]
-    return Section("Best trials", text.strip(), table=_table(spec, header, best))
+    return Section("Best trials", text.strip(), table=_table(spec, header, best), drawings=drawings(spec, best))
 
 
 def outliers_section(spec: Spec, found: list[Outlier]) -> Section:
