@@ -15,7 +15,7 @@ CONDITION_SCENARIOS = 3  # past trials over whose conditions an unknown conditio
 
 # ---- Molecules ----
 
-MOLECULE_VIEWS = {"identity": 0.5, "fragments": 1.0, "plain descriptors": 3.0, "other descriptors": 3.0}  # as inputs
+MOLECULE_VIEWS = {"identity": 0.5, "fragments": 3.0, "plain descriptors": 2.0, "other descriptors": 2.0}  # as inputs
 PART_VIEWS = {"amount": 0.25, "descriptors": 1.0}  # for each molecule in a mixture
 FRAGMENT_RADIUS = 2  # bonds
 FRAGMENT_BITS = 22  # of a fragment's code
@@ -114,6 +114,10 @@ LENGTHSCALE = 0.35  # times the root of the number of inputs (Hvarfner et al. 20
 LOG_NOISE = -3
 LEAST_NOISE = 1e-6  # which keeps the covariance well conditioned
 LOG_CURVE_VARIANCES = (0, -0.5, -1.5)  # of the linear, quadratic and cosine terms, beside the family's
+# With molecules, these three instead. Among a hundred descriptors, a curve in one is mostly chance.
+MOLECULE_FAMILIES: tuple[tuple[float, float, float], ...] = ((1.5, 1, -3), (2.5, 1, -2), (0.5, 1, -3), (1.5, 0, -2))
+MOLECULE_LENGTHSCALE = 0.6
+MOLECULE_CURVE_VARIANCES = (1, -3, -4)
 CURVE_TERMS = 10  # in the curve of one input
 ALL_CURVE_TERMS = 300  # in those of all inputs together
 HYPERPRIOR_SD = {  # of the logarithms
@@ -124,7 +128,7 @@ HYPERPRIOR_SD = {  # of the logarithms
     "decay": 0.5,
     "relevance": 0.7,  # of each input
     "curve": 1.0,  # of each input
-    "view": 0.7,  # of all the inputs in one view of a molecule
+    "view": 1.2,  # of all the inputs in one view of a molecule
     "source curve": 2,
     "residual": 2.5,  # beside a prior or a related campaign, which may explain everything or nothing
     "residual of a fidelity": 1.5,
@@ -189,7 +193,8 @@ LEAST_CALIBRATION = 0.05
 STACKED_TREES = 48
 LEAST_FOR_TREES = 4  # results
 TREE_FEATURES = 0.7  # the share that is tried at each split
-STACKING_PRIOR_TRIALS = 100  # small campaigns do better with equal weights than with any that they could estimate
+STACKING_PRIOR_TRIALS = 100  # small campaigns do better with fixed weights than with any that they could estimate
+SHARE_OF_THE_PROCESS = (0.5, 0.65)  # before any evidence, and the same with molecules
 WORTH_BOOSTING = 5000  # results, from which boosted trees are both quicker and more accurate than a forest
 STACKED_BOOSTERS = (5, 0.85)  # how many, and the share of the results that each sees
 

@@ -50,7 +50,8 @@ class SurrogateBuilder:
         trees = self._trees(
             gp.data.X, gp.targets, float(gp.model.posterior(gp.data.X[: defaults.MOST_TUNED]).noise.median())
         )
-        return replace(gp, model=stacked(gp.model, trees, gp.targets), optimism=defaults.OPTIMISM_WITH_TREES)
+        share = defaults.SHARE_OF_THE_PROCESS[bool(data.layout.views)]
+        return replace(gp, model=stacked(gp.model, trees, gp.targets, share), optimism=defaults.OPTIMISM_WITH_TREES)
 
     def _fit_named(self, outcome: Outcome, data: TrainingData) -> Fitted:
         """They know nothing of limits or of batches, so the default process says what those results stand for."""

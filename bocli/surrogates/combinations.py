@@ -95,7 +95,7 @@ class _MixturePosterior(GaussianPosterior):
         return torch.unsqueeze(within + between, -3)
 
 
-def stacked(first: Surrogate, second: Surrogate, Y: Tensor) -> Mixture:
+def stacked(first: Surrogate, second: Surrogate, Y: Tensor, prior_share: float = 0.5) -> Mixture:
     """Two models of the same n results, weighted by how well they predict those that are held out (Wolpert 1992)."""
     assert first.held_out
     assert second.held_out
@@ -103,7 +103,7 @@ def stacked(first: Surrogate, second: Surrogate, Y: Tensor) -> Mixture:
     known = both.mean.isfinite().all(dim=1)
     gap, error = (both.mean[:, 0] - both.mean[:, 1])[known], (Y - both.mean[:, 1])[known]
     least_squares = ((gap @ error) / (gap @ gap).clamp_min(1e-12)).clamp(0, 1)
-    share = (least_squares * len(gap) + defaults.STACKING_PRIOR_TRIALS / 2) / (
+    share = (least_squares * len(gap) + defaults.STACKING_PRIOR_TRIALS * prior_share) / (
         len(gap) + defaults.STACKING_PRIOR_TRIALS
     )
     return Mixture(model_list([first, second]), torch.stack([share, 1 - share]), both)

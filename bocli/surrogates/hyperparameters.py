@@ -105,7 +105,7 @@ def _fit_hyperparameters(
 
     offsets = adam.maximize(
         lambda offsets: log_posterior(offsets).sum(),
-        X.new_zeros(count, sum(sizes)),
+        X.new_zeros(len(anchors), sum(sizes)),
         steps=defaults.FIT_STEPS,
         learning_rate=defaults.FIT_LEARNING_RATE,
     )

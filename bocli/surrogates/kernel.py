@@ -49,7 +49,12 @@ class Hyperprior:
     """Independent normal priors, with a row of `mean` and `sd` for each member."""
 
     def __init__(self, layout: FeatureLayout, count: int, prior_variance: float, like: Tensor) -> None:
-        smoothness, matern_variance, curve_variance = zip(*defaults.KERNEL_FAMILIES[:count], strict=True)
+        families, lengthscale, curve_variances = (
+            (defaults.MOLECULE_FAMILIES, defaults.MOLECULE_LENGTHSCALE, defaults.MOLECULE_CURVE_VARIANCES)
+            if layout.views
+            else (defaults.KERNEL_FAMILIES, defaults.LENGTHSCALE, defaults.LOG_CURVE_VARIANCES)
+        )
+        smoothness, matern_variance, curve_variance = zip(*families[:count], strict=True)
         trust = [layout.sources > 0 and (not row % 2 or layout.is_linked) for row in range(len(smoothness))]
         self.members = Members(like.new_tensor([_MATERN[nu] for nu in smoothness]), like.new_tensor(trust))
         inputs, trusts = int(layout.groups.max()) + 1, self.members.trusts_sources
@@ -61,10 +66,10 @@ class Hyperprior:
             row[COMMON + start : COMMON + stop] = row[COMMON + inputs + start : COMMON + inputs + stop] = 1
         self.mean[:, COMMON:] = (weights.log() / 2).repeat(2)
         self.mean[:, COMMON + inputs :] += (inputs / weights.sum()).log()  # which the kernel divides by
-        self.mean[:, INVERSE_LENGTHSCALE] = -math.log(defaults.LENGTHSCALE * math.sqrt(float(weights.sum())))
+        self.mean[:, INVERSE_LENGTHSCALE] = -math.log(lengthscale * math.sqrt(float(weights.sum())))
         self.mean[:, MATERN_VARIANCE] = like.new_tensor(matern_variance)
         self.mean[:, NOISE_VARIANCE] = defaults.LOG_NOISE
-        curves = like.new_tensor(curve_variance)[:, None] + like.new_tensor(defaults.LOG_CURVE_VARIANCES)
+        curves = like.new_tensor(curve_variance)[:, None] + like.new_tensor(curve_variances)
         self.mean[:, LINEAR_VARIANCE : COSINE_VARIANCE + 1] = curves
         self.mean[:, RESIDUAL_VARIANCE] = math.log(prior_variance) + _by_trust(defaults.LOG_RESIDUAL_VARIANCE, trusts)
         self.mean[:, SOURCE_CURVE_VARIANCE] = _by_trust(defaults.LOG_SOURCE_CURVE_VARIANCE, trusts)
