@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 
 from bocli.predictions import predict
 from bocli.study import Study
-from tests.benchmarks import measurements, problems, race
+from tests.benchmarks import problems, race, truths
 from tests.campaigns import box, scratch_campaign
 
 COUNTS = (10, 30, 100)
@@ -21,9 +21,9 @@ FRESH = 200
 
 def of_a_function(name, noise, count, seed):
     """The campaign's keys, and rows with their results: `count` to learn from, and then the fresh ones."""
-    truth, rng = measurements.truth_of(name), np.random.default_rng([seed, count])
+    truth, rng = truths.truth_of(name), np.random.default_rng([seed, count])
     x = rng.random((count + FRESH, truth.width))
-    y = truth(x) + noise * measurements.SIGNAL * rng.standard_normal(len(x))
+    y = truth(x) + noise * truths.SIGNAL * rng.standard_normal(len(x))
     return {"parameters": box(truth.width)}, pd.DataFrame(x, columns=list(box(truth.width))).assign(y=y)
 
 
@@ -50,7 +50,7 @@ def coverage(source, name, option, count, seed):
 
 def main():
     options = race.parser(__doc__, seeds=20).parse_args()
-    cases = {f"noise {noise}": (of_a_function, measurements.FUNCTIONS, noise, options.seeds) for noise in NOISES}
+    cases = {f"noise {noise}": (of_a_function, truths.FUNCTIONS, noise, options.seeds) for noise in NOISES}
     tables = [
         name for group, names in problems.suites(options.tables).items() if group != "functions" for name in names
     ]

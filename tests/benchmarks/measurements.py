@@ -7,28 +7,18 @@ A case's shortfall is that of the true value of the recommended recipe from the 
 needs to try a recipe as good as the clean campaign has tried, over the clean campaign's.
 """
 
-import json
 import warnings
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from tests.benchmarks import race
-from tests.benchmarks.problems import Function
+from tests.benchmarks import kept, race
+from tests.benchmarks.truths import FUNCTIONS, SIGNAL, truth_of
 from tests.campaigns import box, scratch_campaign
 
-TRIALS, BATCH, NOISE, SIGNAL = 44, 4, 0.5, 10
-
-# name: BoTorch's test function, its options, whether it is minimised, and the share that is cut from its lower end
-FUNCTIONS = {
-    "branin-2": ("Branin", {}, True, 0),
-    "michalewicz-2": ("Michalewicz", {"dim": 2}, True, 0),
-    "hartmann-4": ("Hartmann", {"dim": 4}, True, 0),
-    "cosine-8": ("Cosine8", {}, False, 0.2),
-}
+TRIALS, BATCH, NOISE = 44, 4, 0.5
 
 
 @dataclass(frozen=True)
@@ -51,30 +41,6 @@ CASES = {
     "offsets": Case(offsets=SIGNAL),
     "offsets, batch_effects": Case(offsets=SIGNAL, says_so=True),
 }
-LIMITS = {"<": 0.82, ">": 0.999}  # quantiles of the function over its box, at which about a third of a campaign is lost
-
-
-class Truth:
-    def __init__(self, name):
-        from botorch import test_functions
-
-        kind, options, is_minimised, cut = FUNCTIONS[name]
-        self.function = Function(getattr(test_functions, kind)(negate=is_minimised, **options), cut, 0, TRIALS, BATCH)
-        self.width = self.function.function.dim
-        sample = self.function.exact(np.random.default_rng(0).random((200_000, self.width)))[:, 0]
-        self.mean, self.sd = sample.mean(), sample.std()
-        self.limits = {side: round(self.scaled(np.quantile(sample, share)), 1) for side, share in LIMITS.items()}
-        known = self.function.function._optimal_value
-        self.optimum = self.scaled(sample.max() if known is None else -known if is_minimised else known)
-
-    def scaled(self, values):
-        return 50 + SIGNAL * (values - self.mean) / self.sd
-
-    def __call__(self, x):
-        return self.scaled(self.function.exact(x)[:, 0])
-
-
-truth_of = cache(Truth)
 
 
 def measure(truth, case, x, rng):
@@ -136,12 +102,8 @@ def _robust_gp(truth, case, x, seed, rng):
 
 
 def kept_or_played(name, case, seed):
-    file = race.KEPT / ("robust-gp" if case.peer else race.version(case)) / f"{name}-{seed}.json"
-    if not file.exists():
-        run = play(name, case, seed)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(run))
-    return json.loads(file.read_text())
+    version = "robust-gp" if case.peer else kept.version_of_bo(case)
+    return kept.kept_or_played(version, f"{name}-{seed}", lambda: play(name, case, seed))
 
 
 def line(runs, clean):

@@ -6,7 +6,7 @@ Both give `y` with a column for each objective, turned so that more is better.
 import json
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import moocore
@@ -139,6 +139,7 @@ def suites(folder):
     return groups
 
 
+@cache
 def load(name, folder):
     if name in FUNCTIONS:
         from botorch import test_functions

@@ -2,30 +2,23 @@
 
 python -m tests.benchmarks.race [GROUP or PROBLEM...] [--tables FOLDER] [--seeds N] [--jobs N]
 
-A saving of 2 means that the other needed twice the trials to make the same progress. Finished runs are kept in
-.bench/, those of bo for as long as its code stays the same.
+A saving of 2 means that the other needed twice the trials to make the same progress.
 """
 
 import argparse
-import hashlib
-import json
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from joblib import Parallel, delayed
 
-import bocli
-from tests.benchmarks import problems
+from tests.benchmarks import kept, problems
 from tests.benchmarks.peers import PEERS
 from tests.campaigns import scratch_campaign
 
 START = 8  # random trials, which all players share
-KEPT = Path(__file__).parents[2] / ".bench"
 
 
 @dataclass
@@ -74,25 +67,10 @@ def curves(name, player, options):
 
 
 def _kept_or_played(name, folder, player, seed):
-    file = KEPT / (version(player) if isinstance(player, Bo) else player) / f"{name}-{seed}.json"
-    if not file.exists():
-        curve = play(_problem(name, folder), player, seed)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(curve.tolist()))
-    return json.loads(file.read_text())
-
-
-_problem = cache(problems.load)
-
-
-def version(settings):
-    """The name under which runs of bo with these settings are kept."""
-    return hashlib.sha256((repr(settings) + _code()).encode()).hexdigest()[:12]
-
-
-@cache
-def _code():
-    return "".join(file.read_text(encoding="utf-8") for file in sorted(Path(bocli.__file__).parent.rglob("*.py")))
+    version = kept.version_of_bo(player) if isinstance(player, Bo) else player
+    return kept.kept_or_played(
+        version, f"{name}-{seed}", lambda: play(problems.load(name, folder), player, seed).tolist()
+    )
 
 
 def saving(ours, theirs):
