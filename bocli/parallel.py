@@ -9,6 +9,8 @@ from bocli import defaults
 
 log = logging.getLogger(__name__)
 
+_IDLE_SECONDS = 20  # after which a worker ends, should this process be killed
+
 Result = TypeVar("Result")
 
 
@@ -25,11 +27,16 @@ def in_pieces(function: Callable[[Sequence[str]], Result], items: Sequence[str],
     pieces = [items[start : start + size] for start in range(0, len(items), size)]
     if len(pieces) < defaults.PIECES_WORTH_PROCESSES:
         return list(map(function, pieces))
-    from joblib import Parallel, delayed
+    # Unlike Python's own pool, it does not run a user's script again in each worker. `Parallel` would keep its workers,
+    # and with them this process's pipes, open for minutes.
+    from joblib.externals.loky import ProcessPoolExecutor
 
     log.info("%s %s molecules. This is done once.", doing, f"{len(items):,}")
-    found = []
-    for result in Parallel(min(cores(), len(pieces)), return_as="generator")(map(delayed(function), pieces)):
-        found.append(result)
-        log.debug("%s molecules: %d%%", doing, 100 * len(found) // len(pieces))
+    found, workers = [], ProcessPoolExecutor(min(cores(), len(pieces)), timeout=_IDLE_SECONDS)
+    try:
+        for result in workers.map(function, pieces):
+            found.append(result)
+            log.debug("%s molecules: %d%%", doing, 100 * len(found) // len(pieces))
+    finally:
+        workers.shutdown(kill_workers=len(found) < len(pieces))
     return found

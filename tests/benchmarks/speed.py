@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,25 @@ def formulas(folder, data):
     campaign.suggest(dry_run=True)  # which fills the cache
 
 
+def molecules(count):
+    """A pool of substituted rings, with 50 results. `check` fills the cache of their features."""
+    groups = ["F", "Cl", "Br", "O", "N", "OC", "C#N", "C(=O)O", "C(N)=O", "S(C)(=O)=O", "N(C)C", "C(F)(F)F", "CCO"]
+    groups += ["C2CC2", "c2ccccc2", "c2ccncc2", "N2CCOCC2", "c2cccs2", "C=C", "CC(C)C"]
+    rings = ["c1c({})cc({})c({})c1{}", "c1c({})nc({})c({})c1{}", "C1C({})N(C{})C({})C1{}"]
+
+    def prepare(folder, _):
+        rng = np.random.default_rng(0)
+        every = [ring.format(*chosen) for ring in rings for chosen in product(groups, repeat=4)]
+        pool = pd.DataFrame({"m": [every[place] for place in rng.permutation(len(every))[:count]]})
+        campaign = write_campaign(folder, pool, parameters={"m": {"type": "molecule"}}, batch_size=4)
+        campaign.observe(
+            pd.DataFrame({"candidate": range(50), "y": pool["m"][:50].str.count("c") + rng.normal(size=50)})
+        )
+        subprocess.run([BO, "check", folder], capture_output=True, check=True)
+
+    return prepare
+
+
 def evolution(folder, _):
     (folder / "f.py").write_text("def f(t):\n    return {'a': t['x0'], 'b': 1 - t['x0'] + t['x1']}\n")
     objectives = {name: {"goal": "minimize"} for name in "ab"}
@@ -117,6 +137,7 @@ CASES = {  # how to prepare it, the command, and the batch size if the peers can
     "all features": (everything, ["suggest"], None),
     "three fidelities": (plain(6, 200, 8, fidelities=LEVELS), ["suggest"], None),
     "43,921 formulas": (formulas, ["suggest"], None),
+    **{f"{count:,} molecules": (molecules(count), ["suggest"], None) for count in (10_000, 100_000)},
     "pool of 500,000": (large_pool, ["suggest"], None),
     **{
         f"import {count:,}": (plain(6, count, imported=False), ["observe", "--file", "results.csv"], None)

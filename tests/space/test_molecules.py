@@ -16,7 +16,7 @@ from bocli import descriptions, extras
 from bocli.space import labels, molecules
 from bocli.store import smiles
 from tests.campaigns import play, write_campaign
-from tests.conftest import declare, write
+from tests.conftest import declare, spawn, write
 
 MOLECULE = {"m": {"type": "molecule"}}
 NAMED = """
@@ -162,6 +162,13 @@ def test_only_new_molecules_are_described_when_a_pool_grows(bo, folder, monkeypa
         .encode({"m": LIBRARY[5]})
         .equal(cached)
     )
+
+
+def test_the_workers_that_describe_a_large_pool_end_with_the_command(folder):
+    chains = ["C" * length + group + "C" * other for length, group, other in product(range(1, 14), "NOS", range(14))]
+    write_campaign(folder, pd.DataFrame({"m": chains + LIBRARY}), parameters=MOLECULE)
+    _, said = spawn("check").communicate(timeout=100)  # which waits for all who hold its pipes
+    assert re.fullmatch(r"Describing \d+ molecules. This is done once.\nNo faults.*\n", said)
 
 
 def test_a_part_of_a_mixture_that_was_never_used_is_like_those_that_were(folder):
