@@ -68,7 +68,7 @@ MOST_LONE_ONES = (12, 3)  # on a side where there can be a discovery, and on the
 REMOTE = 10  # usual distances to the nearest recipe, from which a bad result is no surprise
 RESULTS_FOR_EACH_LONE_ONE = 10  # with more beyond the gap, they are a regime of their own
 LONG_TAIL = 5  # distances from the median to the quartile. A normal's hundredth result lies at 3.5.
-LONE_GAP_IN_A_TAIL = 8
+LONE_GAP_IN_A_TAIL = 8  # times the range of the others
 NO_MEASUREMENT = 1e9  # times the other results: a penalty, which nobody needs to check
 
 # ---- Outliers that a model finds ----
@@ -79,7 +79,7 @@ LEAST_SUSPECT = 0.7  # that error, on the latent scale
 RESULTS_FOR_EACH_SUSPECT = 8
 OUTLIER_SIGMAS = 6  # of its error under the second fit
 OUTLIER_LEAD = 2.0  # over the largest of the other errors
-LEAST_OUTLIER = 1.5
+LEAST_OUTLIER = 1.5  # and on the latent scale
 SURROUNDING = 6  # nearest trials, among which two have to be
 CLOSE = 0.35  # nearer than this share of the usual distance between trials
 OPPOSITE = -0.3  # and in directions with a cosine below this

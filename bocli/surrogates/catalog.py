@@ -50,7 +50,7 @@ class SurrogateBuilder:
         trees = self._trees(
             gp.data.X, gp.targets, float(gp.model.posterior(gp.data.X[: defaults.MOST_TUNED]).noise.median())
         )
-        share = defaults.SHARE_OF_THE_PROCESS[bool(data.layout.views)]
+        share = defaults.SHARE_OF_THE_PROCESS[data.layout.has_molecules]
         return replace(gp, model=stacked(gp.model, trees, gp.targets, share), optimism=defaults.OPTIMISM_WITH_TREES)
 
     def _fit_named(self, outcome: Outcome, data: TrainingData) -> Fitted:

@@ -42,8 +42,12 @@ class Dataset:
         groups, ordered = self.encoder.groups, self.encoder.ordered
         if self.spec.fidelity_range:  # which is one more feature, where named levels each have a model
             groups, ordered = np.append(groups, groups.max() + 1), np.append(ordered, True)
+        has_molecules = any(description.molecules for description in problem.descriptions.values())
         self.layout = FeatureLayout(
-            self.tensor(groups).long(), self.tensor(ordered).bool(), views=self.encoder.weighted
+            self.tensor(groups).long(),
+            self.tensor(ordered).bool(),
+            views=self.encoder.weighted,
+            has_molecules=has_molecules,
         )
 
     def computing(self) -> AbstractContextManager[None]:

@@ -51,7 +51,7 @@ class Hyperprior:
     def __init__(self, layout: FeatureLayout, count: int, prior_variance: float, like: Tensor) -> None:
         families, lengthscale, curve_variances = (
             (defaults.MOLECULE_FAMILIES, defaults.MOLECULE_LENGTHSCALE, defaults.MOLECULE_CURVE_VARIANCES)
-            if layout.views
+            if layout.has_molecules
             else (defaults.KERNEL_FAMILIES, defaults.LENGTHSCALE, defaults.LOG_CURVE_VARIANCES)
         )
         smoothness, matern_variance, curve_variance = zip(*families[:count], strict=True)

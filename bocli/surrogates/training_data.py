@@ -20,6 +20,7 @@ class FeatureLayout:
     # The length scales that belong to one view of a molecule, as the start and stop of their numbers, and
     # the number of inputs that they count as together.
     views: tuple[tuple[int, int, float], ...] = ()
+    has_molecules: bool = False  # as labels, and not only as the parts of a mixture
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from bocli import InputError, sources
+from bocli import InputError, descriptions
 from bocli.space import chemistry
 from tests.campaigns import write_campaign
 from tests.conftest import write
@@ -77,6 +77,6 @@ def test_the_cache_of_formulas_changes_nothing(folder):
     (cache,) = folder.glob(".bo/formulas*")
     for content in (cache.read_bytes(), b"torn"):
         cache.write_bytes(content)
-        sources._cached_formulas.cache_clear()
+        descriptions._of_formulas.cache_clear()
         picks.append(campaign.suggest(3, dry_run=True)["f"].tolist())
     assert picks[0] == picks[1] == picks[2]
