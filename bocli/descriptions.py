@@ -17,6 +17,7 @@ from bocli.parallel import in_pieces
 from bocli.space import labels, molecules
 from bocli.space.labels import Description
 from bocli.space.space import Points
+from bocli.spec.expression import quote
 from bocli.spec.schema import Spec
 from bocli.store import smiles
 from bocli.store.pool import read_descriptors
@@ -47,7 +48,16 @@ def structures(spec: Spec, name: str, values: list[str]) -> list[str]:
             if twin != label and label == text and label in parameter.values:
                 raise ValueError(f'"{label}" is the same molecule as "{twin}". Keep one')
         except ValueError as error:
-            faults.append(f"{_where(spec, name)}: {error}.")
+            is_a_lost_name = isinstance(parameter.values, dict) and label not in parameter.values
+            advice = f'List it with its SMILES. To stop using it, add the constraint `{quote(name)} != "{label}"`'
+            cause = f'"{label}" is in a trial or the pool, and not among the values. {advice}'
+            faults.append(f"{_where(spec, name)}: {cause if is_a_lost_name else error}.")
+    known = {other: () for other, each in spec.inputs.items() if each.is_label} | {name: values}
+    for index, rule in enumerate(spec.constraints):  # which would never match another spelling
+        try:
+            rule.check_labels(known)
+        except ValueError as error:
+            faults.append(f"{spec.where('constraints', index)}: {error}")
     refuse(faults)
     return texts
 

@@ -320,7 +320,7 @@ class Study:
 
 def _say_which_repeat(record: Record, trials: list[Trial]) -> None:
     for repeat in (trial for trial in trials if trial["proposed_by"] == REPLICATE):
-        first = next(t for t in record.rows(*OBSERVED) if identity(record.spec, t) == identity(record.spec, repeat))
+        first = next(t for t in record.results(*OBSERVED) if identity(record.spec, t) == identity(record.spec, repeat))
         log.info("Trial %d repeats trial %d, to find out whether its result holds.", repeat["trial"], first["trial"])
 
 

@@ -135,9 +135,11 @@ def _columns(record: Record) -> dict[str, Column]:
     for name, column in columns.items():
         if column.kind in ("label", "formula", "molecule") and name != "status":
             pooled = [*((pool.ids or ()) if name == "candidate" else pool.values.get(name, ()))] if pool else []
-            seen = [trial[name] for trial in record.trials.values() if name in trial]
+            seen = [trial[name] for trial in record.as_spelt_today(record.trials.values()) if name in trial]
             labels = list(dict.fromkeys([*column.labels, *pooled, *(seen if name != "fidelity" else ())]))
-            columns[name] = replace(column, labels=labels, closed=bool(column.labels) or name == "candidate")
+            columns[name] = replace(
+                column, labels=labels, is_typed_in=True, closed=bool(column.labels) or name == "candidate"
+            )
     return columns | dict.fromkeys(record.own_columns, Column("text"))
 
 

@@ -96,6 +96,8 @@ def read_column(table: Table, name: str, kind: str | None = None) -> Guess:
     bare = Counter(fold(label).strip(".,;:") for label in guess.distinct)
     if readable > len(filled) / 2 and not padded:
         guess.doubt(f"most of its cells are numbers, but {slips[0].partition(': ')[2]}")
+    elif kinds == ["categorical"] and (odd := materials.exceptions_to_smiles(guess.distinct)):
+        guess.doubt(f"its labels are SMILES, but for {listing(odd[:4])}. Mend those, and it can be a molecule")
     elif twins := [label for label in guess.distinct if bare[fold(label).strip(".,;:")] > 1 and kind not in MATERIALS]:
         guess.doubt(f"some labels are nearly the same: {listing(twins[:4])}")
     return guess
@@ -138,6 +140,7 @@ def _usual_spellings(labels: list[str]) -> dict[str, str]:
         are_apart = is_short and (
             len(group[0]) == 1 or all(label.isascii() and chemistry.is_formula(label) for label in group)
         )
+        are_apart |= len(group) > 1 and all(map(materials.looks_like_a_ring, group))  # benzene and cyclohexane
         usual |= {label: unicodedata.normalize("NFC", label if are_apart else group[0]) for label in group}
     return usual
 

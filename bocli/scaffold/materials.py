@@ -17,6 +17,19 @@ def kinds_of(labels: list[str]) -> list[str]:
     return [kind for kind, test in (("formula", _are_formulas), ("molecule", _are_molecules)) if test(some, needed)]
 
 
+def looks_like_a_ring(label: str) -> bool:
+    return bool(_LIKE_SMILES.fullmatch(label) and re.search(r"(\d).+\1", label))
+
+
+def exceptions_to_smiles(labels: list[str]) -> list[str]:
+    """The labels that keep a column from being molecules, if most of the others are."""
+    some = labels[:_MOST_LOOKED_AT]
+    if not _are_molecules(some, needed=0.6 * len(some)):
+        return []
+    has_rdkit = find_spec("rdkit")
+    return [label for label in some if not _LIKE_SMILES.fullmatch(label) or (has_rdkit and fault_of("molecule", label))]
+
+
 def fault_of(kind: str, label: str) -> str | None:
     try:
         (smiles.canonical if kind == "molecule" else chemistry.atoms)(label)

@@ -140,7 +140,7 @@ def _guess(
     if not any(guess.is_setting for guess in guesses):
         raise InputError(f"{table.source}: has no column that looks like a setting. Name one with --keep.")
     for guess in (guess for guess in guesses if guess.is_setting and guess.is_ambiguous):
-        options = f'--type "{guess.name}=molecule" or --type "{guess.name}=formula"'
+        options = f'--type "{guess.name}=molecule", or formula, or for names categorical'
         example = max(guess.distinct[:20], key=len)
         raise InputError(
             f'{table.source}: {guess.name}: "{example}" and the rest could be SMILES or formulas. Say {options}.'

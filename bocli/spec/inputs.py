@@ -110,6 +110,14 @@ class Mixture(Section):
             raise ValueError("lists a part twice. Keep one")
         return {part: part for part in parts}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _molecules_have_names(cls, data: Any) -> Any:
+        """Each heads a column, and in a header letter case does not count."""
+        if isinstance(data, dict) and data.get("type") == "molecule" and isinstance(data.get("parts"), list):
+            raise ValueError('give each molecule a name, as in `parts: {water: "O", ethanol: "CCO"}`')
+        return data
+
     @model_validator(mode="after")
     def _can_be_mixed(self) -> Self:
         if self.step and not (Decimal(repr(self.total)) / Decimal(repr(self.step))) % 1 == 0:

@@ -31,6 +31,7 @@ class Column:
     is_result: bool = False  # that is measured
     takes_limits: bool = False  # such as <0.1
     named: Mapping[str, str] = field(default_factory=dict)  # the SMILES of the molecules that go by a name
+    is_typed_in: bool = False  # and not read from the record, where a label that was once right has to stay readable
 
     @classmethod
     def numeric(cls, name: str, unit: str | None, *, is_result: bool = False) -> "Column":
@@ -80,19 +81,21 @@ class Column:
 
     def _molecule(self, cell: str) -> str:
         """A name in any letter case, or any spelling of the SMILES."""
-        if len(names := [name for name in self.named if fold(name) == fold(cell)]) == 1:
-            return names[0]
+        structure, names = None, [name for name in self.named if fold(name) == fold(cell)]
         try:
             structure = smiles.canonical(cell)
         except ValueError:
-            if self.named:
-                raise ValueError(f'"{cell[:60]}" is not one of its values. {hint(cell, self.named)}') from None
-            raise
-        labels = self._by_structure.setdefault(structure, [] if self.closed else [cell])
-        if not labels or (labels[1:] and labels[1] in self.named):
-            cause = f"could be {listing(labels)}. Give the name" if labels else "is not one of its molecules"
-            raise ValueError(f'"{cell[:60]}" {cause}')
-        return labels[0]
+            if not self.named and self.is_typed_in:
+                raise
+        labels = self._by_structure.get(structure or "") or names  # CO is methanol, though cobalt may be named Co
+        if labels[1:] and labels[1] in self.named:
+            raise ValueError(f'"{cell[:60]}" could be {listing(labels)}. Give the name')
+        if not labels and self.closed:
+            advice = hint(cell, self.named) if not structure else "Add it to its `values` in campaign.yaml"
+            raise ValueError(f'"{cell[:60]}" is not one of its {"molecules" if structure else "values"}. {advice}')
+        if not labels and structure:
+            self._by_structure[structure] = [cell]
+        return labels[0] if labels else cell
 
     @cached_property
     def _by_structure(self) -> dict[str, list[str]]:

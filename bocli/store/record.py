@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -52,7 +53,14 @@ class Record:
 
     def results(self, *statuses: str) -> list[Trial]:
         """The same rows to compute with, in which a result beyond a detection limit is a number too."""
-        return as_numbers(self.spec, self.rows(*statuses))
+        return as_numbers(self.spec, self.as_spelt_today(self.rows(*statuses)))
+
+    def as_spelt_today(self, trials: Iterable[Trial]) -> Iterable[Trial]:
+        """With each molecule as its `values` now have it, which may have been respelt or named since."""
+        for name, column in self.columns.items():
+            if column.kind == "molecule" and column.labels:
+                trials = [_relabelled(trial, name, column) for trial in trials]
+        return trials
 
     def add(self, trial: Trial) -> Trial:
         """The row itself becomes the trial."""
@@ -108,3 +116,10 @@ class Record:
             if trial.get("status") not in VERDICTS:
                 count = len(measured.intersection(trial))
                 trial["status"] = "completed" if count == len(measured) else "partial" if count else "pending"
+
+
+def _relabelled(trial: Trial, name: str, column: Column) -> Trial:
+    with suppress(ValueError):  # it could be either of two names now
+        if name in trial and (label := column.label(trial[name])) != trial[name]:
+            return trial | {name: label}
+    return trial

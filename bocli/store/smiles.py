@@ -45,6 +45,8 @@ def canonical(smiles: str) -> str:
         found = molecule(smiles)
         from rdkit import Chem
 
+        for atom in found.GetAtoms() if ":" in smiles else ():
+            atom.SetAtomMapNum(0)
         ring = _as_a_ring(found) if "*" in smiles else None
         _canonical[smiles] = f"polymer {Chem.MolToSmiles(ring)}" if ring else Chem.MolToSmiles(found)
     return _canonical[smiles]
@@ -81,7 +83,9 @@ def _as_a_ring(unit: Any) -> Any:
     ends = [atom for atom in unit.GetAtoms() if not atom.GetAtomicNum()]
     if len(ends) != 2 or any([bond.GetBondTypeAsDouble() for bond in end.GetBonds()] != [1] for end in ends):
         return None
-    if ends[0].GetNeighbors()[0].GetIdx() == ends[1].GetIdx():
+    joints = [end.GetNeighbors()[0] for end in ends]
+    is_cis_or_trans = any(bond.GetStereo() != Chem.BondStereo.STEREONONE for each in joints for bond in each.GetBonds())
+    if is_cis_or_trans or not joints[0].GetAtomicNum():  # joining would lose which of the two it is
         return None
     chain = Chem.Mol()
     for place in range(3):

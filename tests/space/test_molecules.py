@@ -47,6 +47,8 @@ def log_p(rows):
         ("*CCO*", "*COC*", True),
         ("[*]CC([*])c1ccccc1", "*C(c1ccccc1)C*", True),
         ("*CCO*", "*CCCO*", False),
+        ("*/C=C/c1ccc(*)cc1", "*/C=C\\c1ccc(*)cc1", False),
+        ("[CH3:1]O", "CO", True),
         ("*CC*", "C1CCCCC1", False),
         ("C[C@H](N)C(=O)O", "C[C@@H](N)C(=O)O", False),
         ("C/C=C/C", "C/C=C\\C", False),
@@ -82,6 +84,33 @@ def test_a_fault_in_the_values_is_named(bo, values, said, acquisition):
         f"strategy: {{acquisition: {acquisition}}}",
     )
     assert re.search(f"campaign.yaml:2.*{said}", bo("suggest", "--dry-run", status=2).err)
+
+
+def test_a_smiles_is_not_taken_for_a_name_in_other_letters(bo):
+    declare(NAMED.replace("EtOH: CCO", 'Co: "[Co]", MeOH: CO'))
+    bo("observe", "solvent=CO", "y=1")
+    assert bo("trials").rows[0]["solvent"] == "MeOH"
+
+
+def test_a_molecule_that_is_named_in_mid_campaign_has_been_tried_and_a_lost_name_is_explained(bo):
+    declare(NAMED.replace('{EtOH: CCO, toluene: Cc1ccccc1, brine: "O.[Na+].[Cl-]"}', "[OCC, O]"))
+    bo("observe", "solvent=OCC", "y=1")
+    declare(NAMED)
+    assert sorted(row["solvent"] for row in bo("suggest", "-n", 3).rows) == ["brine", "toluene"]
+    declare(NAMED.replace("toluene: Cc1ccccc1, ", ""))
+    assert (len(bo("trials").rows), 'constraint `solvent != "toluene"`' in bo("check", status=2).err) == (3, True)
+
+
+def test_a_constraint_has_to_spell_a_molecule_as_the_pool_does(bo, folder):
+    write_campaign(folder, pd.DataFrame({"m": ["OCC", "CO"]}), parameters=MOLECULE, constraints=['m != "CCO"'])
+    assert '"CCO" is not a value of m' in bo("check", status=2).err
+
+
+def test_init_keeps_benzene_and_cyclohexane_apart_among_plain_labels(bo):
+    labels = ["c1ccccc1", "C1CCCCC1", "CCO", "none"] * 2
+    pd.DataFrame({"m": labels, "y": np.sin(range(8))}).to_csv("a.csv", index=False)
+    assert "SMILES, but for none" in bo("init", ".", "--from", "a.csv", "--maximize", "y").err
+    assert [row["m"] for row in bo("trials").rows] == labels
 
 
 def test_only_molecules_have_named_values(bo):
