@@ -91,10 +91,10 @@ class _Results:
                 defaults.CONTRADICTING_SIGMAS * usual,
                 self._span_of_batches,
             )
+            if max(values) - min(values) <= least:
+                continue
             gaps = [abs(value - self.medians[place]) for value in values]
-            for index in (
-                nlargest(MOST_LISTED, range(len(values)), gaps.__getitem__) if max(values) - min(values) > least else ()
-            ):
+            for index in nlargest(MOST_LISTED, range(len(values)), gaps.__getitem__):
                 value, others, trial = values[index], values[:index] + values[index + 1 :], self.groups[place][index]
                 rest = median(other[self.name] for other in self.groups[place] if other is not trial)
                 is_gross = abs(value - median(others)) > least
@@ -116,9 +116,8 @@ class _Results:
                 is_shared = values.count(sign * self.medians[place]) > 1
                 if others or is_shared or (beyond[1:] and self._neighbours(place, 1)[0] in beyond):
                     continue
-                if self._is_bad(sign) and self._is_remote(
-                    place
-                ):  # as the first trials are, once a search has converged
+                # Once a search has converged, its first trials are both bad and remote.
+                if self._is_bad(sign) and self._is_remote(place):
                     continue
                 if self._is_certainly_apart(trial, nearest):
                     yield Outlier(trial, self.name, "none", nearest)
@@ -167,18 +166,17 @@ class _Results:
         """Of the other recipes: as an amount, or as a share of the result if that is more."""
         others = {other: scatter for other, scatter in self._scatters.items() if other != place}
         shares = [scatter / abs(self.medians[other]) for other, scatter in others.items() if self.medians[other]]
-        as_a_share = (
-            min(median(shares), defaults.LARGEST_RELATIVE_NOISE) if shares and self.outcome.scale != "log" else 0
-        )
+        is_relative = shares and self.outcome.scale != "log"
+        as_a_share = min(median(shares), defaults.LARGEST_RELATIVE_NOISE) if is_relative else 0
         return max(median(others.values()), as_a_share * abs(self.medians[place])) if others else 0
 
     @cached_property
     def _span_of_batches(self) -> float:
         """How far replicates might differ by the offsets of their batches alone."""
+        if not self.spec.batch_effects:
+            return 0
         trials, batches = [trial for group in self.groups for trial in group], dict[int, list[float]]()
-        for number, trial in (
-            zip(batch_numbers(self.spec, trials), trials, strict=True) if self.spec.batch_effects else ()
-        ):
+        for number, trial in zip(batch_numbers(self.spec, trials), trials, strict=True):
             batches.setdefault(number, []).append(self.outcome.scaled(trial[self.name]))
         levels = [median_low(values) for values in batches.values() if values[1:]]
         return defaults.SPANS_OF_BATCHES * (max(levels) - min(levels)) if levels else 0

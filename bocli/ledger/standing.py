@@ -23,9 +23,7 @@ def satisfying(spec: Spec, trials: list[Trial], rules: Iterable[Expression]) -> 
     for rule in rules:
         flags = [name for name in spec.results_in([rule]) if spec.results[name].is_binary]
         for lean in (-1e-9, 1e-9) if flags else (0,):
-            voted = (
-                [t | {name: round(t[name] + lean) for name in flags if name in t} for t in trials] if flags else trials
-            )
+            voted = [t | {n: round(t[n] + lean) for n in flags if n in t} for t in trials] if flags else trials
             trials = list(compress(trials, (abs(truth) > 0 for truth in evaluated(spec, voted, rule))))
     return trials
 

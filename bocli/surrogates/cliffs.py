@@ -101,16 +101,13 @@ class SetApart:
         if self.classifier:  # a cliff is no matter of chance, so the probit's own noise is left out
             posterior = self.classifier.posterior(points)
             chance = chance + (1 - certainty) * torch.special.ndtr(posterior.mean / posterior.sd)[:, 0]
-            sd = (values[:, 0] - values[:, -1]).abs() * (distances[:, 0] / distances[:, -1]).clamp_min(
-                defaults.LEAST_SCATTER_BEYOND
-            )
+            share = (distances[:, 0] / distances[:, -1]).clamp_min(defaults.LEAST_SCATTER_BEYOND)
+            sd = share * (values[:, 0] - values[:, -1]).abs()
         value = values[:, 0]
         if self.beyond:
             posterior, transform = self.beyond.model.posterior(points), self.beyond.transform
-            spread, is_beyond = (
-                calibrate(self.beyond).sd(posterior.variance, posterior.noise),
-                self.trust[nearest[:, 0]] == 1,
-            )
+            spread = calibrate(self.beyond).sd(posterior.variance, posterior.noise)
+            is_beyond = self.trust[nearest[:, 0]] == 1  # and not a lone result
             low, middle, high = (transform.untransform(posterior.mean + sigmas * spread)[:, 0] for sigmas in (-1, 0, 1))
             value, sd = middle.where(is_beyond, value), ((high - low).abs() / 2).where(is_beyond, sd)
         return Elsewhere._make(part.view(X.shape[:-1]) for part in (chance, value, sd))
