@@ -130,7 +130,7 @@ class Study:
                     return Rows(record.header(), earlier)
                 review.require_usable(record)
                 fixed, level = intake.fixed_values(record, fix or {}, fidelity)
-                if reason := self._finished(record, level):
+                if reason := self._aim_met(record) or Account(record).is_spent(level):
                     raise Finished(reason)
                 _warn(review.doubts(spec, record.results(*OBSERVED)))
                 problem = read_problem(record, [fixed], for_a_model=spec.strategy.has_a_model)
@@ -292,17 +292,16 @@ class Study:
             self._basis, self._models = basis, Models(Dataset(problem, self.device))
         return self._models
 
-    def _finished(self, record: Record, level: Level) -> str | None:
+    def _aim_met(self, record: Record) -> str | None:
         """Before `stop_when` ends a campaign, the model is asked whether it believes the results that meet it."""
         spec = record.spec
-        if not spec.stop_when or not standing.meeting_the_aim(levelled := self.levelled(record)):
-            return Account(record).is_spent(level)
-        doubts, names = [], spec.results_in([spec.stop_when, *spec.constraints])
-        if spec.strategy.has_a_model and len(record.rows(*OBSERVED)) >= defaults.LEAST_SCREENED:
-            models = self._kept_models(record, ())
-            with models.data.computing():
-                doubts = models.fit(filter(models.data.is_informative, names)).outliers
-        return standing.finished(levelled, level, doubts)
+        if not spec.stop_when or not (met := (stands := standing.Standing(self.levelled(record))).aim_met()):
+            return None
+        if not spec.strategy.has_a_model or len(record.rows(*OBSERVED)) < defaults.LEAST_SCREENED:
+            return met
+        models, names = self._kept_models(record, ()), spec.results_in([spec.stop_when, *spec.constraints])
+        with models.data.computing():
+            return stands.aim_met(models.fit(filter(models.data.is_informative, names)).outliers)
 
     def _name_once(self, spec: Spec, doubts: list[outliers.Outlier]) -> None:
         """A loop would otherwise say the same at every turn."""

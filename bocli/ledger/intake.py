@@ -131,11 +131,11 @@ def statuses(words: Iterable[str]) -> list[str]:
 def _columns(record: Record) -> dict[str, Column]:
     """Labels are held to those that the campaign knows, so that a slip of the keys is not a new category."""
     spec, pool = record.spec, read_pool(record.spec)
-    columns = trial_columns(spec)
+    columns, trials = trial_columns(spec), record.as_spelt_today(record.trials.values())
     for name, column in columns.items():
         if column.kind in ("label", "formula", "molecule") and name != "status":
             pooled = [*((pool.ids or ()) if name == "candidate" else pool.values.get(name, ()))] if pool else []
-            seen = [trial[name] for trial in record.as_spelt_today(record.trials.values()) if name in trial]
+            seen = [trial[name] for trial in trials if name in trial]
             labels = list(dict.fromkeys([*column.labels, *pooled, *(seen if name != "fidelity" else ())]))
             columns[name] = replace(
                 column, labels=labels, is_typed_in=True, closed=bool(column.labels) or name == "candidate"

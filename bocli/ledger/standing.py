@@ -1,16 +1,15 @@
-"""Where the campaign stands: its feasible trials, the best of them, and whether it is finished."""
+"""Where the campaign stands: its feasible trials, the best of them, and whether one meets `stop_when`."""
 
 import math
 from collections.abc import Iterable
 from itertools import compress
 from operator import itemgetter
 
-from bocli.ledger.budget import Account
 from bocli.ledger.outliers import Outlier, in_the_record
 from bocli.ledger.recipes import REPLICATES, combined, replicates
 from bocli.spec.expression import Expression
 from bocli.spec.outcomes import Objective
-from bocli.spec.schema import Level, Spec
+from bocli.spec.schema import Spec
 from bocli.store.cells import Limit
 from bocli.store.limits import evaluated, extent
 from bocli.store.record import Record
@@ -45,6 +44,20 @@ class Standing:
                 self._failed |= {recipe["trial"]: (len(group) - len(worked), len(group))} if worked != group else {}
         self.recipes.sort(key=itemgetter("trial"))
         self.contenders = satisfying(spec, self.recipes, spec.constraints)
+
+    def aim_met(self, doubts: Iterable[Outlier] = ()) -> str | None:
+        """Which recipe meets `stop_when`. A doubtful result does not, until the search has repeated it.
+
+        `doubts` are those of a model, beyond the `outliers`.
+        """
+        spec = self.spec
+        if not (rule := spec.stop_when):
+            return None
+        deciding = spec.with_sources(spec.results_in([rule, *spec.constraints]))
+        unsettled = (each for each in (*self.outliers, *doubts) if each.evidence != "replicates")
+        doubted = {each.trial["trial"] for each in unsettled if each.name in deciding and spec.strategy.has_a_model}
+        met = (recipe["trial"] for recipe in satisfying(spec, self.contenders, [rule]))
+        return next((f"trial {number} meets `stop_when: {rule}`" for number in met if number not in doubted), None)
 
     def listed(self, best: list[Trial]) -> tuple[list[str], list[Trial]]:
         """The columns that `best` has beyond those of trials.csv, and the recipes of these rows with those."""
@@ -126,24 +139,3 @@ def scaled_merits(goal: Objective, values: list[float]) -> list[float]:
     """Merits whose differences mean something: on a log scale, 0 counts as half the least value above it."""
     floor = min((value for value in values if value > 0), default=1) / 2 if goal.scale == "log" else -math.inf
     return merits(goal, values, floor)
-
-
-def finished(record: Record, level: Level = None, doubts: Iterable[Outlier] = ()) -> str | None:
-    """Why there is nothing more to suggest, as far as the record can tell, and a model that has these `doubts`."""
-    if met := meeting_the_aim(record, doubts):
-        return f"trial {met[0]['trial']} meets `stop_when: {record.spec.stop_when}`"
-    return Account(record).is_spent(level)
-
-
-def meeting_the_aim(record: Record, doubts: Iterable[Outlier] = ()) -> list[Trial]:
-    """The recipes that meet `stop_when`. A doubtful result does not, until the search has repeated it."""
-    if not (rule := record.spec.stop_when):
-        return []
-    spec, standing = record.spec, Standing(record)
-    results = spec.results_in([rule, *spec.constraints])
-    deciding = set(results).union(*map(spec.measured_for, results))
-    unsettled = (
-        each for each in (*standing.outliers, *doubts) if each.evidence != "replicates" and each.name in deciding
-    )
-    doubted = {each.trial["trial"] for each in unsettled if spec.strategy.has_a_model}
-    return [recipe for recipe in satisfying(spec, standing.contenders, [rule]) if recipe["trial"] not in doubted]

@@ -54,7 +54,7 @@ class Summary:
             best=best,
             knee=standing.knee(spec, best),
             pending=record.rows("pending"),
-            finished=standing.finished(record),
+            finished=stands.aim_met() or account.is_spent(),
             lost=differences.describe(record),
             is_levelled=stands.is_levelled,
         )

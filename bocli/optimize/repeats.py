@@ -36,8 +36,8 @@ def add_repeats(batch: Batch, region: Region, state: SearchState) -> tuple[Regio
 def _worth_a_trial(state: SearchState) -> Iterator[Outlier]:
     """The extraordinary ones, and those whose point is near the front if they are right, or if they are wrong."""
     models, spec = state.models, state.models.data.spec
-    deciding = [*spec.objectives, *spec.results_in([*spec.constraints, *filter(None, [spec.stop_when])])]
-    deciding += set[str]().union(*map(spec.measured_for, deciding))
+    rules = [*spec.constraints, *filter(None, [spec.stop_when])]
+    deciding = spec.with_sources([*spec.objectives, *spec.results_in(rules)])
     for outlier in models.outliers:
         if outlier.name not in deciding or outlier.evidence == "replicates":
             continue

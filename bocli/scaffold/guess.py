@@ -14,14 +14,13 @@ from typing import Any
 
 from bocli.scaffold import materials
 from bocli.space import chemistry
+from bocli.spec.inputs import LABELS, MATERIALS
 from bocli.store import cells, smiles, units
 from bocli.store.columns import Column, convert
 from bocli.store.table import Table
 from bocli.words import fold, listing
 
 MOST_LABELS = 200  # that are worth listing in campaign.yaml
-MATERIALS = ("formula", "molecule")
-LABELS = ("categorical", *MATERIALS)
 
 
 @dataclass(eq=False)
@@ -90,7 +89,7 @@ def read_column(table: Table, name: str, kind: str | None = None) -> Guess:
     kinds = [kind] if kind else materials.kinds_of(sorted(set(filled))) or ["categorical"]
     kind = kinds[0]
     usual = _usual_spellings(filled) if kind == "categorical" else {}
-    usual = _first_spellings(filled) if kinds == ["molecule"] else usual
+    usual = smiles.first_spellings(filled)[0] if kinds == ["molecule"] and find_spec("rdkit") else usual
     labels = [usual.get(cell, cell) or None for cell in texts]
     guess = _described(Guess(name, labels, {"type": kind, "values": _distinct(labels)}, is_ambiguous=len(kinds) > 1))
     bare = Counter(fold(label).strip(".,;:") for label in guess.distinct)
@@ -119,14 +118,6 @@ def _with_limits(table: Table, name: str) -> Guess | None:
 
 def _limits_as_numbers(values: list[Any]) -> list[Any]:
     return [float(value[1:]) if isinstance(value, str) else value for value in values]
-
-
-def _first_spellings(labels: list[str]) -> dict[str, str]:
-    first, found = dict[str, str](), dict[str, str]()
-    for label in dict.fromkeys(labels) if find_spec("rdkit") else ():
-        with suppress(ValueError):
-            found[label] = first.setdefault(smiles.canonical(label), label)
-    return found
 
 
 def _usual_spellings(labels: list[str]) -> dict[str, str]:

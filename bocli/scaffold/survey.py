@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from bocli.errors import InputError
 from bocli.ledger.samples import foreign_name
 from bocli.scaffold import materials
-from bocli.scaffold.guess import LABELS, Guess, read_column, read_objective, unit_of
+from bocli.scaffold.guess import Guess, read_column, read_objective, unit_of
 from bocli.scaffold.roles import choose_settings
+from bocli.spec.inputs import LABELS
 from bocli.spec.schema import OWN_COLUMNS
 from bocli.store import results
 from bocli.store.columns import Column, convert

@@ -36,10 +36,11 @@ class Encoder:
             elif space.labels[name]:  # which a condition lacks until one has been recorded
                 self.scales[name] = LabelScale(descriptions[name], seen[:, index])
         self.blends = [blend for name in space.spec.mixtures if (blend := _blend(space, name))]
-        edges = pairwise(accumulate((len(scale.ordered) for scale in self.scales.values()), initial=0))
+        widths = (sum(view.width for view in scale.views) for scale in self.scales.values())
+        edges = pairwise(accumulate(widths, initial=0))
         self.columns = {name: slice(*ends) for name, ends in zip(self.scales, edges, strict=True)}
         views = [view for scale in self.scales.values() for view in scale.views]
-        views += [View(np.zeros((0, blend.width)), weight=blend.weight) for blend in self.blends]
+        views += [View(blend.width, weight=blend.weight) for blend in self.blends]
         self.views = views = [view for view in views if view.width]
         # Whether a column is a quantity, or else says which label it is, and which columns share a length scale
         self.ordered = np.concatenate([np.full(view.width, view.is_ordered) for view in views])
@@ -72,7 +73,7 @@ class Encoder:
 
     def columns_within(self, inputs: Collection[str]) -> Mask:
         """Those that depend on these inputs alone."""
-        own = [np.full(len(scale.ordered), name in inputs) for name, scale in self.scales.items()]
+        own = [np.full(own.stop - own.start, name in inputs) for name, own in self.columns.items()]
         return np.concatenate([*own, *(np.full(blend.width, blend.parts <= {*inputs}) for blend in self.blends)])
 
 

@@ -35,16 +35,12 @@ class HalfRanked:
 class View(NamedTuple):
     """Columns of one input that are of one kind."""
 
-    table: Points
+    width: int
     is_ordered: bool = True  # whether they are quantities, or else say which label it is
     shares_a_scale: bool = False  # whether they have one length scale, or else one each
     # As how many inputs they count together before any evidence, which then weighs them as a whole too. With None, each
     # length scale counts as one.
     weight: float | None = None
-
-    @property
-    def width(self) -> int:
-        return int(self.table.shape[1])
 
 
 class NumberScale:
@@ -62,8 +58,7 @@ class NumberScale:
         self.unit = HalfRanked(self._scaled(np.asarray(declared)) if pooled else ends)
         self.typical = self.unit(self._scaled(seen)).mean() if len(seen) else 0.5
         is_a_molecule = any(name in each.parts and each.type == "molecule" for each in space.spec.mixtures.values())
-        self.views = [View(np.zeros((0, 1)), weight=defaults.PART_VIEWS["amount"] if is_a_molecule else None)]
-        self.ordered = np.ones(1, dtype=bool)
+        self.views = [View(1, weight=defaults.PART_VIEWS["amount"] if is_a_molecule else None)]
 
     def encode(self, values: Points) -> Points:
         return np.where(np.isnan(values), self.typical, self.unit(self._scaled(values)))[:, None]
@@ -94,15 +89,12 @@ class LabelScale:
         for column in descriptors.T:
             column[:] = HalfRanked(column)(column)
         if description.molecules:
-            self.views = _of_molecules(description, descriptors, int(varies[: description.leading].sum()), seen)
-            self.table = np.column_stack([view.table for view in self.views])
-            self.views = [view._replace(table=view.table[:0]) for view in self.views]
+            parts = _of_molecules(description, descriptors, int(varies[: description.leading].sum()), seen)
         else:
             identity = one_hot(len(descriptors), seen) if identity is None else identity
-            self.table = np.column_stack([identity, descriptors])
             shares_a_scale = identity.shape[1] > defaults.FEW_LABELS  # a few can each learn which they are like
-            self.views = [View(identity[:0], False, shares_a_scale), View(descriptors[:0])]
-        self.ordered = np.concatenate([np.full(view.width, view.is_ordered) for view in self.views])
+            parts = [(identity, View(identity.shape[1], False, shares_a_scale)), (descriptors, View(int(varies.sum())))]
+        self.table, self.views = np.column_stack([table for table, _ in parts]), [view for _, view in parts]
 
     def encode(self, codes: Points) -> Points:
         rows: Points = self.table[np.nan_to_num(codes).astype(int)]
@@ -116,13 +108,18 @@ class LabelScale:
         return np.asarray(((table**2).sum(axis=1) - 2 * features @ table.T).argmin(axis=1), dtype=float)
 
 
-def _of_molecules(description: Description, descriptors: Points, leading: int, seen: Points) -> list[View]:
+def _of_molecules(
+    description: Description, descriptors: Points, leading: int, seen: Points
+) -> list[tuple[Points, View]]:
     assert description.molecules
     weights, count = defaults.MOLECULE_VIEWS, len(descriptors)
-    views = [
-        View(one_hot(count * (count <= defaults.MOST_LANDMARKS), seen), False, True, weights["identity"]),
-        View(by_fragments(description.molecules, seen), False, True, weights["fragments"]),
-        View(descriptors[:, :leading], weight=weights["plain descriptors"]),
-        View(descriptors[:, leading:], weight=weights["other descriptors"]),
+    labels = {
+        "identity": one_hot(count * (count <= defaults.MOST_LANDMARKS), seen),
+        "fragments": by_fragments(description.molecules, seen),
+    }
+    quantities = {"plain descriptors": descriptors[:, :leading], "other descriptors": descriptors[:, leading:]}
+    return [
+        (table, View(table.shape[1], name in quantities, name in labels, weights[name]))
+        for name, table in (labels | quantities).items()
+        if table.shape[1] and weights[name]
     ]
-    return [view for view in views if view.width and view.weight]

@@ -20,6 +20,8 @@ _KEYS = {
 
 
 Kind = Literal["continuous", "integer", "discrete", "categorical", "formula", "molecule"]
+MATERIALS = ("formula", "molecule")
+LABELS = ("categorical", *MATERIALS)
 
 
 class Parameter(Section):
@@ -39,7 +41,7 @@ class Parameter(Section):
 
     @property
     def is_label(self) -> bool:
-        return self.type in ("categorical", "formula", "molecule")
+        return self.type in LABELS
 
     def smiles(self, label: str) -> str:
         """Of a molecule, which goes by its name if it has one."""

@@ -112,6 +112,10 @@ class Spec(Section):
             return {name} & self.results.keys()
         return set[str]().union(*map(self.measured_for, self.computed[name].names))
 
+    def with_sources(self, names: Sequence[str]) -> set[str]:
+        """These outcomes, and the measured ones that they are computed from."""
+        return set(names).union(*map(self.measured_for, names))
+
     @cached_property
     def space_constraints(self) -> list[Expression]:
         """Those on settings alone, which every suggestion satisfies."""

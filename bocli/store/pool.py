@@ -97,16 +97,12 @@ def _parse_pool(spec: Spec, content: bytes) -> Pool:
 
 def _first_spellings(table: Table, name: str, labels: list[Any], parameter: Parameter) -> list[Any]:
     """Of a column of molecules. Faults are added to the table's."""
-    first, spellings = dict[str, str](), dict[str | None, str | None]({None: None})
-    for row, label in enumerate(labels):
-        try:
-            if label not in spellings:
-                spellings[label] = (
-                    label if label in parameter.values else first.setdefault(smiles.canonical(label), label)
-                )
-        except ValueError as error:
-            table.fault(row, f"{name}: {error}")
-    return list(map(spellings.get, labels))
+    declared = {None, *parameter.values}
+    spellings, causes = smiles.first_spellings(label for label in labels if label not in declared)
+    for row, label in enumerate(labels if causes else ()):
+        if label in causes:
+            table.fault(row, f"{name}: {causes[label]}")
+    return [spellings.get(label, label) for label in labels]
 
 
 def read_descriptors(spec: Spec, name: str, labels: list[str]) -> tuple[list[list[float]], list[str]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -50,6 +50,17 @@ def canonical(smiles: str) -> str:
         ring = _as_a_ring(found) if "*" in smiles else None
         _canonical[smiles] = f"polymer {Chem.MolToSmiles(ring)}" if ring else Chem.MolToSmiles(found)
     return _canonical[smiles]
+
+
+def first_spellings(texts: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """For each text, the first that spells the same molecule. And for each that cannot be read, the cause."""
+    first, spellings, causes = dict[str, str](), dict[str, str](), dict[str, str]()
+    for text in dict.fromkeys(texts):
+        try:
+            spellings[text] = first.setdefault(canonical(text), text)
+        except ValueError as error:
+            causes[text] = str(error)
+    return spellings, causes
 
 
 def read_ahead(texts: Collection[str], folder: Path) -> None:

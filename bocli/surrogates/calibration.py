@@ -28,10 +28,9 @@ def calibrate(fitted: Fitted) -> Calibration:
 
     Noise that is known from replicates or standard errors stays as it is.
     """
-    held, data = fitted.model.held_out, fitted.data
-    if not held or fitted.transform.outcome.is_binary:
+    if not fitted.model.held_out or fitted.transform.outcome.is_binary:
         return Calibration()
-    errors = ((fitted.targets[:, None] - held.mean).abs() / (held.variance + held.noise).sqrt())[:, 0]
+    data, (_, errors) = fitted.data, fitted.held_out_errors()
     errors = errors[errors.isfinite() & (data.sides == 0)]
     if len(errors) < defaults.LEAST_TO_CALIBRATE:
         return Calibration(batch_variance=fitted.batch_variance)

@@ -27,9 +27,7 @@ class SurrogateBuilder:
     surrogate: str | Plugin
     rng: np.random.Generator
     with_trees: bool = False  # for `auto`: where candidates are separate things, with no smooth path between them
-    has_materials: bool = (
-        False  # formulas or molecules, no two of which are so alike that one could contradict the other
-    )
+    has_materials: bool = False  # no two formulas or molecules are so alike that one could contradict the other
 
     def fit(self, outcome: Outcome, data: TrainingData, below: OutcomeTransform | None = None) -> Fitted:
         """`below` is the transform of the next cheaper fidelity."""

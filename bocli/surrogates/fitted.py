@@ -30,3 +30,10 @@ class Fitted:
     optimism: float = defaults.OPTIMISM_OF_A_PROCESS  # the errors of fresh results are 1 + this / n times the held-out
     batch_variance: float = 0  # of those offsets
     surprises: Sequence[Surprise] = ()
+
+    def held_out_errors(self) -> tuple[Tensor, Tensor]:
+        """Their sizes on the latent scale, and in standard deviations. A limit has none."""
+        held = self.model.held_out
+        assert held
+        misses = (self.targets - held.mean[:, 0]).abs() * (self.data.sides == 0)
+        return misses, misses / (held.variance + held.noise)[:, 0].sqrt()

@@ -12,6 +12,7 @@ from torch import Tensor
 from bocli import defaults
 from bocli.ledger.outliers import Outlier
 from bocli.ledger.related import Related
+from bocli.spec.inputs import MATERIALS
 from bocli.spec.outcomes import Outcome
 from bocli.spec.schema import Level
 from bocli.surrogates.calibration import Calibration, calibrate
@@ -74,7 +75,7 @@ def fit_outcome(data: Dataset, name: str, surrogate: str) -> OutcomeModel | None
     for number in range(len(levels)):
         is_beyond[numbers == number] = beyond_cliffs(outcome, own.take(numbers == number))
     main = own.take(~is_beyond)
-    has_materials = any(parameter.type in ("formula", "molecule") for parameter in data.spec.inputs.values())
+    has_materials = any(parameter.type in MATERIALS for parameter in data.spec.inputs.values())
     builder = SurrogateBuilder(data.problem.plugins.get(surrogate, surrogate), rng, has_materials=has_materials)
     model = _fit_levels(data, name, main, builder)
     outliers = data.outliers_of(name) | {

@@ -32,20 +32,20 @@ def fit_gaussian_process(likelihood: Likelihood, rng: np.random.Generator) -> Fi
     most = defaults.MOST_CLASSIFIED if likelihood.iterations else defaults.MOST_CONDITIONED
     rows = subset(likelihood.targets, most, rng)
     kept = weights >= (defaults.LEAST_WEIGHT if len(rows) <= defaults.MOST_FOR_A_MIXTURE else weights.max())
-    members = GaussianProcesses(likelihood.take(rows), kernel.take(kept), noise.take(kept), expansion)
-    weights = weights[kept] / weights[kept].sum()
+    noise, weights = noise.take(kept), weights[kept] / weights[kept].sum()
+    members = GaussianProcesses(likelihood.take(rows), kernel.take(kept), noise, expansion)
     assert members.held_out
     held_out = members.held_out if len(rows) == len(data) else _of_the_other_trials(members, data.X, rows, rng)
     model: Surrogate = Mixture(members, weights, held_out)
     if data.Yvar.any():
-        model = WithNoiseProfile(model, _noise_profile(data, tuning.transform, noise.take(kept), weights))
+        model = WithNoiseProfile(model, _noise_profile(data, tuning.transform, noise, weights))
     offsets = dict(zip(data.batches[rows].tolist(), (weights @ members.offsets).tolist(), strict=True))
     targets = tuning.transform.transform(data.Y) - data.Y.new_tensor([offsets.get(b, 0) for b in data.batches.tolist()])
     if (is_censored := data.sides != 0).any():
         signs = tuning.transform.outcome.sign * data.sides[is_censored]
         beyond = signs * (model.posterior(data.X[is_censored]).mean[:, 0] - targets[is_censored])
         targets[is_censored] += signs * beyond.clamp_min(0)
-    of_a_batch = float(weights @ noise.take(kept).of_a_batch) * data.has_batches
+    of_a_batch = float(weights @ noise.of_a_batch) * data.has_batches
     return Fitted(model, tuning.transform, data, targets, offsets, batch_variance=of_a_batch)
 
 

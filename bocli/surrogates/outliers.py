@@ -44,24 +44,16 @@ def without_outliers(first: Fitted, refit: Callable[[TrainingData], Fitted]) -> 
 
 def _stand_out(sigmas: Tensor, fitted: Fitted) -> Tensor:
     """Where the outcome is rough, large errors are common, and it takes a larger one."""
-    largest_other = torch.cat([_held_out_errors(fitted)[1], sigmas[sigmas <= defaults.OUTLIER_SIGMAS]]).max()
+    largest_other = torch.cat([fitted.held_out_errors()[1], sigmas[sigmas <= defaults.OUTLIER_SIGMAS]]).max()
     return sigmas > (defaults.OUTLIER_LEAD * largest_other).clamp_min(defaults.OUTLIER_SIGMAS)
 
 
 def _suspects(fitted: Fitted) -> Tensor:
     """The rows of the single results that the others predict worst."""
-    data, (misses, sigmas) = fitted.data, _held_out_errors(fitted)
+    data, (misses, sigmas) = fitted.data, fitted.held_out_errors()
     sigmas = sigmas * (data.counts == 1) * (misses > defaults.LEAST_SUSPECT)
     worst = sigmas.topk(max(2, len(data) // defaults.RESULTS_FOR_EACH_SUSPECT))
     return worst.indices[worst.values > defaults.SUSPECT_SIGMAS]
-
-
-def _held_out_errors(fitted: Fitted) -> tuple[Tensor, Tensor]:
-    """Their sizes on the latent scale, and in standard deviations. A limit has none."""
-    held = fitted.model.held_out
-    assert held
-    misses = (fitted.targets - held.mean[:, 0]).abs() * (fitted.data.sides == 0)
-    return misses, misses / (held.variance + held.noise)[:, 0].sqrt()
 
 
 def _without(data: TrainingData, rows: Tensor) -> TrainingData:
